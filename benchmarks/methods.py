@@ -1,0 +1,224 @@
+"""Each tuner behind one call: ``method(task, seed)`` gives a ``Run``."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import optuna
+from flaml import CFO, tune
+from sklearn.base import clone
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, RandomizedSearchCV
+
+import swarm_search
+from benchmarks.tasks import Space, Task
+from swarm_search import Integer, Real
+
+N_TRIALS = 60
+
+
+@dataclass(frozen=True)
+class Run:
+    trace: list[tuple[float, float]]  # (seconds, score) of fully scored candidates
+    closing: float  # seconds of confirmation and refit
+    total: float
+    score: float
+    held_out: float
+
+
+def _finish(
+    task: Task, model: Any, start: float, searched: float, trace: list, score: float
+) -> Run:
+    total = perf_counter() - start
+    held_out = model.score(task.held_out.X, task.held_out.y)
+    return Run(trace, total - searched, total, score, held_out)
+
+
+class Objective:
+    """Scores candidates for the peers that only propose them, with no overhead of its own."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.start = task, perf_counter()
+        self.folds = list(task.cv.split(task.train.X, task.train.y))
+        self.scored: list[tuple[float, float, dict]] = []
+
+    def _model(self, params: dict) -> Any:
+        return clone(self.task.estimator).set_params(**clone(params, safe=False))
+
+    def running_means(self, params: dict) -> Iterator[float]:
+        X, y, scores = self.task.train.X, self.task.train.y, []
+        for train, test in self.folds:
+            scores.append(self._model(params).fit(X[train], y[train]).score(X[test], y[test]))
+            if len(scores) == len(self.folds):
+                self.scored.append((perf_counter() - self.start, float(np.mean(scores)), params))
+            yield float(np.mean(scores))
+
+    def __call__(self, params: dict) -> float:
+        return list(self.running_means(params))[-1]
+
+    def refit(self) -> Run:
+        searched = perf_counter() - self.start
+        _, score, params = max(self.scored, key=lambda entry: entry[1])
+        model = self._model(params).fit(self.task.train.X, self.task.train.y)
+        trace = [entry[:2] for entry in self.scored]
+        return _finish(self.task, model, self.start, searched, trace, score)
+
+
+def _suggest(trial: optuna.Trial, space: Space) -> dict:
+    branch = trial.suggest_categorical("dict", range(len(space))) if len(space) > 1 else 0
+    params = {}
+    for name, values in space[branch].items():
+        label = f"{branch}:{name}"
+        if isinstance(values, list):
+            params[name] = values[trial.suggest_categorical(label, range(len(values)))]
+        else:
+            suggest = trial.suggest_int if isinstance(values, Integer) else trial.suggest_float
+            params[name] = suggest(label, values.low, values.high, log=values.log)
+    return params
+
+
+def run_optuna(task: Task, seed: int, sampler: type, prune: bool = False) -> Run:
+    objective = Objective(task)
+
+    def score(trial: optuna.Trial) -> float:
+        for step, mean in enumerate(objective.running_means(_suggest(trial, task.space))):
+            if prune and step < len(objective.folds) - 1:
+                trial.report(mean, step)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+        return mean
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    pruner = optuna.pruners.MedianPruner()
+    study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed), pruner=pruner)
+    study.optimize(score, n_trials=N_TRIALS)
+    return objective.refit()
+
+
+def _flaml_domain(values: Any) -> Any:
+    if isinstance(values, list):
+        return tune.choice([str(index) for index in range(len(values))])
+    if isinstance(values, Integer):
+        return (tune.lograndint if values.log else tune.randint)(values.low, values.high + 1)
+    return (tune.loguniform if values.log else tune.uniform)(values.low, values.high)
+
+
+def run_cfo(task: Task, seed: int) -> Run:
+    objective = Objective(task)
+    domains = {
+        f"{branch}:{name}": _flaml_domain(values)
+        for branch, grid in enumerate(task.space)
+        for name, values in grid.items()
+        if not isinstance(values, list) or len(values) > 1
+    }
+    if len(task.space) > 1:
+        domains["dict"] = _flaml_domain(task.space)
+    cheap = {
+        label: domain.lower for label, domain in domains.items() if label.endswith("n_estimators")
+    }
+
+    def score(config: dict) -> dict:
+        branch, params = int(config.get("dict", 0)), {}
+        for name, values in task.space[branch].items():
+            value = config.get(f"{branch}:{name}", 0)
+            params[name] = values[int(value)] if isinstance(values, list) else value
+        return {"score": objective(params)}
+
+    goal = {"metric": "score", "mode": "max"}
+    searcher = CFO(space=domains, low_cost_partial_config=cheap, seed=seed, **goal)
+    tune.run(score, search_alg=searcher, num_samples=N_TRIALS, verbose=0, **goal)
+    return objective.refit()
+
+
+def as_grid(space: Space, n_points: int) -> Space:
+    """An even grid of about ``n_points`` points over the same ranges."""
+    grids = []
+    for ranges in space:
+        lists = {name: values for name, values in ranges.items() if isinstance(values, list)}
+        room = n_points / len(space) / math.prod(map(len, lists.values()))
+        steps = max(2, round(room ** (1 / (len(ranges) - len(lists)))))
+        # With few steps, the middles of equal parts do better than the ends.
+        where = np.linspace(0, 1, steps) if steps > 4 else (np.arange(steps) + 0.5) / steps
+        spaced = {
+            name: np.unique(values.ppf(where)).tolist()
+            for name, values in ranges.items()
+            if isinstance(values, Real | Integer)
+        }
+        grids.append(lists | spaced)
+    return grids
+
+
+def _run_scikit_learn(task: Task, search: Any) -> Run:
+    start = perf_counter()
+    search.fit(task.train.X, task.train.y)
+    searched, results = perf_counter() - start - search.refit_time_, search.cv_results_
+    if isinstance(search, HalvingRandomSearchCV):
+        # Its own scores come from subsamples. The comparable one is found off the clock.
+        run = _finish(task, search, start, searched, [], np.nan)
+        score = Objective(task)(search.best_params_)
+        return Run([(searched, score)], run.closing, run.total, score, run.held_out)
+    spent = np.cumsum(results["mean_fit_time"] + results["mean_score_time"])
+    trace = list(zip(spent * searched / spent[-1], results["mean_test_score"], strict=True))
+    return _finish(task, search, start, searched, trace, search.best_score_)
+
+
+def run_grid(task: Task, seed: int, n_points: int = N_TRIALS) -> Run:
+    grid = as_grid(task.space, n_points)
+    return _run_scikit_learn(task, GridSearchCV(task.estimator, grid, cv=task.cv))
+
+
+def run_random(task: Task, seed: int) -> Run:
+    search = RandomizedSearchCV(
+        task.estimator, task.space, n_iter=N_TRIALS, cv=task.cv, random_state=seed
+    )
+    return _run_scikit_learn(task, search)
+
+
+def run_halving(task: Task, seed: int) -> Run:
+    search = HalvingRandomSearchCV(
+        task.estimator,
+        task.space,
+        n_candidates=N_TRIALS,
+        min_resources="exhaust",
+        cv=task.cv,
+        random_state=seed,
+        return_train_score=False,
+    )
+    return _run_scikit_learn(task, search)
+
+
+def run_swarm(task: Task, seed: int, **settings: Any) -> Run:
+    start = perf_counter()
+    search = swarm_search.SwarmSearchCV(
+        task.estimator, task.space, cv=task.cv, random_state=seed, **settings
+    ).fit(task.train.X, task.train.y)
+    elapsed, best = search.history_["elapsed"], search.history_["best_score"]
+    # A score from the engine counts only as far as the user's estimator bore it out.
+    trace = list(zip(elapsed, np.minimum(best, search.best_score_), strict=True))
+    return _finish(task, search, start, elapsed[-1], trace, search.best_score_)
+
+
+Method = Callable[[Task, int], Run]
+OPTUNA: dict[str, Method] = {
+    "TPE": partial(run_optuna, sampler=optuna.samplers.TPESampler),
+    "pruned TPE": partial(run_optuna, sampler=optuna.samplers.TPESampler, prune=True),
+    "GP": partial(run_optuna, sampler=optuna.samplers.GPSampler),
+}
+PEERS: dict[str, Method] = OPTUNA | {
+    "grid": run_grid,
+    "random": run_random,
+    "halving": run_halving,
+    "CFO": run_cfo,
+}
+SWARMS: dict[str, Method] = {
+    name: partial(run_swarm, algorithm=name) for name in ("pso", "bsa", "qpso")
+}
+ABLATIONS: dict[str, Method] = {
+    "no racing": partial(run_swarm, racing=False),
+    "no screening": partial(run_swarm, screening=False),
+    "no engine": partial(run_swarm, engine="estimator"),
+}

@@ -1,0 +1,146 @@
+"""The user's ``param_grid``, as a unit cube."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+
+from swarm_search._axes import Axis, Choices, identity, make_axis
+from swarm_search.evaluation.records import Candidate
+
+MAX_PARAMETERS = 1000
+
+
+class Space:
+    """Maps points of the unit cube to candidates, and keeps the list of those taken.
+
+    Each parameter with more than one value has a coordinate. In a list of dicts, the first
+    coordinate chooses the dict, and each dict has coordinates of its own.
+    """
+
+    def __init__(self, param_grid: Mapping | list) -> None:
+        grids = [param_grid] if isinstance(param_grid, Mapping) else param_grid
+        ParameterGrid([grid for grid in grids if not isinstance(grid, dict)])  # raises for these
+        if not grids:
+            raise ValueError("No fits were performed: param_grid is an empty list.")
+        self._check_width(max(map(len, grids)))
+        self.grids = [
+            dict(sorted((name, make_axis(name, values)) for name, values in grid.items()))
+            for grid in grids
+        ]
+        self._chooser = Choices(range(len(grids)))
+        levels = [len(grids)] if len(grids) > 1 else []
+        self._columns: list[dict[str, int]] = []
+        for grid in self.grids:
+            varied = [name for name, axis in grid.items() if axis.size > 1]
+            self._columns.append({name: len(levels) + i for i, name in enumerate(varied)})
+            levels += [grid[name].n_unordered for name in varied]
+        self.levels = np.array(levels or [0])
+        self.n_parameters = max(map(len, self._columns)) + (len(grids) > 1)
+        self.candidates: list[Candidate] = []
+        self._seen_points: set[bytes] = set()
+        self._seen_params: set[Hashable] = set()
+
+    @staticmethod
+    def _check_width(n_parameters: int) -> None:
+        if n_parameters > MAX_PARAMETERS:
+            raise ValueError(
+                f"param_grid has {n_parameters:,} parameters; the limit is {MAX_PARAMETERS:,}."
+            )
+
+    @property
+    def size(self) -> float:
+        """The number of points that ``GridSearchCV`` would try, which may be infinite."""
+        lengths = [[len(axis.as_given) for axis in grid.values()] for grid in self.grids]
+        return math.inf if any(0 in row for row in lengths) else sum(map(math.prod, lengths))
+
+    @property
+    def names(self) -> set[str]:
+        return {name for grid in self.grids for name in grid}
+
+    def check_searchable(self) -> None:
+        """Raise if the dicts together have too many parameters for a swarm."""
+        self._check_width(sum(map(len, self._columns)))
+
+    def samples(self) -> Iterator[dict[str, Any]]:
+        """For each dict, a typical candidate with each choice of sub-estimator."""
+        for grid in self.grids:
+            typical = {name: axis.value(0.5) for name, axis in grid.items()}
+            yield typical
+            for name, axis in grid.items():
+                if axis.n_unordered > 1 and any(map(_is_estimator, axis.as_given)):
+                    yield from ({**typical, name: value} for value in axis.as_given)
+
+    def check_names(self, estimator: Any) -> None:
+        """Raise what ``set_params`` raises. It may take names that ``get_params`` omits."""
+        checked = set()
+        for params in self.samples():
+            parents = {name.rpartition("__")[0] for name in params}
+            shape = tuple(
+                (name, name in parents and identity(value)) for name, value in params.items()
+            )
+            if shape not in checked:
+                checked.add(shape)
+                clone(estimator).set_params(**clone(params, safe=False))
+
+    def claim_all(self) -> None:
+        """Take every point of a finite grid, in ``ParameterGrid``'s order."""
+        for branch, grid in enumerate(self.grids):
+            for params in ParameterGrid({name: axis.as_given for name, axis in grid.items()}):
+                self.candidates.append(self._candidate(branch, params))
+
+    def _candidate(self, branch: int, params: dict[str, Any]) -> Candidate:
+        # A value from a continuum never recurs, so nothing is kept under its name.
+        keys = {
+            name: (identity(value),) if self.grids[branch][name].size < math.inf else None
+            for name, value in params.items()
+        }
+        return Candidate(len(self.candidates), branch, params, keys)
+
+    def snap(self, positions: np.ndarray) -> np.ndarray:
+        points = np.full(positions.shape, np.nan)
+        groups: list[tuple[int, Any]] = [(0, slice(None))]
+        if len(self.grids) > 1:
+            points[:, 0] = self._chooser.snap(positions[:, 0])
+            branches = self._chooser.index(positions[:, 0]).astype(int)
+            groups = [(b, branches == b) for b in np.unique(branches) if self._columns[b]]
+        for branch, rows in groups:
+            for name, column in self._columns[branch].items():
+                points[rows, column] = self.grids[branch][name].snap(positions[rows, column])
+        return points
+
+    def claim(self, point: np.ndarray) -> bool:
+        if point.tobytes() in self._seen_points:
+            return False
+        self._seen_points.add(point.tobytes())
+        branch = self._chooser.value(point[0]) if len(self.grids) > 1 else 0
+        columns = self._columns[branch]
+        params = {
+            name: axis.value(point[columns[name]] if name in columns else 0.5)
+            for name, axis in self.grids[branch].items()
+        }
+        # Dicts may overlap, and a discrete distribution gives one value for many points.
+        if (key := identity(params)) in self._seen_params:
+            return False
+        self._seen_params.add(key)
+        self.candidates.append(self._candidate(branch, params))
+        return True
+
+    def leftovers(self) -> Iterator[np.ndarray]:
+        for branch, columns in enumerate(self._columns):
+            axes: dict[int, Axis] = {c: self.grids[branch][name] for name, c in columns.items()}
+            if any(axis.size == math.inf for axis in axes.values()):
+                continue
+            for number in range(math.prod(int(axis.size) for axis in axes.values())):
+                position = np.full(len(self.levels), self._chooser.coordinate(branch))
+                for column, axis in axes.items():
+                    number, index = divmod(number, int(axis.size))
+                    position[column] = axis.coordinate(index)
+                yield position
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params")

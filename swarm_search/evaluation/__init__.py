@@ -1,0 +1,1 @@
+"""Scores candidates on folds. It knows nothing of swarms."""

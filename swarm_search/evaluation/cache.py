@@ -1,0 +1,41 @@
+"""Keeps what many fits on one fold have in common."""
+
+import pickle
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import cloudpickle
+from cachetools import LRUCache
+
+T = TypeVar("T")
+
+
+def bytes_in(value: Any) -> int:
+    """The size of any picklable object. Arrays are measured without being copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    rest = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    return len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
+
+
+class Cache:
+    """Holds at most ``max_bytes``. It may be shared by threads, and it pickles as empty."""
+
+    def __init__(self, max_bytes: float) -> None:
+        self.max_bytes = max_bytes
+        self._entries: LRUCache = LRUCache(max_bytes, getsizeof=lambda entry: entry[1])
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple:
+        return Cache, (self.max_bytes,)
+
+    def get(self, key: Hashable, make: Callable[[], T], size: Callable[[T], float]) -> T:
+        """The value kept under ``key``, or else a new one. Nothing is kept under ``None``."""
+        with self._lock:
+            if key in self._entries:
+                return self._entries[key][0]
+        value = make()
+        if key is not None and (n_bytes := size(value)) <= self.max_bytes:
+            with self._lock:
+                self._entries[key] = value, n_bytes
+        return value

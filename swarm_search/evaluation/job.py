@@ -1,0 +1,176 @@
+"""Everything that a worker needs in order to score a candidate on a fold."""
+
+import time
+import uuid
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from traceback import format_exc
+from typing import Any, Protocol
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from swarm_search._private import _check_method_params, _routing_enabled, _safe_split, _score
+from swarm_search.evaluation.cache import Cache
+from swarm_search.evaluation.callbacks import announced
+from swarm_search.evaluation.pipelines import FoldData, Head, params_of
+from swarm_search.evaluation.records import Fit, Fold, Outcome
+from swarm_search.evaluation.scoring import sees_only_predictions
+
+
+@dataclass(slots=True)
+class Request:
+    """A fit of the last step of a Pipeline, or of a bare estimator, as an engine sees it."""
+
+    estimator: Any
+    params: dict[str, Any]
+    fit_params: dict[str, Any]
+    load: Callable[[], FoldData]
+    data_key: Hashable
+
+
+class Engine(Protocol):
+    """A faster way to get nearly the same predictions as some estimators."""
+
+    scorer: Any  # the job's scorer, for the models that ``fit`` returns
+    suits_threads: bool  # whether it makes nearly all of the fits, and frees the GIL in them
+
+    def warm_up(self) -> None:
+        """Do the work of a first fit that no other will need."""
+
+    def fit(self, request: Request, job: "Job") -> tuple[Any, FoldData] | None:
+        """A model and the data to score it on, or None to leave the fit to the estimator."""
+
+
+@dataclass(eq=False)
+class Job:
+    estimator: Any
+    X: Any
+    y: Any
+    fit_params: dict[str, Any]
+    scorer: Any
+    score_params: dict[str, Any]
+    error_score: Any
+    return_train_score: bool
+    n_splits: int
+    tuned: set[str]
+    engine: Engine | None = None
+    caller: Any = None  # the search, only if it has callbacks
+    cache: Cache = field(default_factory=lambda: Cache(0))
+    working_bytes: float = 0  # what one fit by the engine may use
+    cancelled: bool = False
+    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def __post_init__(self) -> None:
+        # Routed metadata may be meant for any step and method, so the Pipeline must route it.
+        routed = _routing_enabled() and (self.fit_params or self.score_params)
+        self.head: Head | None = None
+        if not routed and Head.can_split(self.estimator, self.tuned, self.fit_params):
+            self.head = Head(self.estimator, self.tuned)
+        self._is_pairwise = get_tags(self.estimator).input_tags.pairwise
+
+    def last_step(self, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """The estimator that predicts, not yet configured, and the parameters meant for it."""
+        if self.head is None:
+            return self.estimator, params
+        name = self.head.last_name
+        return params.get(name, self.head.last_step), params_of(name, params)
+
+    def run(self, fit: Fit) -> Outcome | None:
+        """Fit and score, or return None if it is too late to start."""
+        if time.time() > fit.not_after:
+            return None
+        start = time.perf_counter()
+        fit_params = self._rows_of(self.fit_params, fit.fold.train)
+        fitted = None
+        if self.engine is not None and not fit.confirming:
+            fitted = self._fit_by_engine(self.engine, fit, fit_params)
+        if self.engine is not None and fitted is not None:
+            (model, data), scorer = fitted, self.engine.scorer
+            with self._announced(fit, None, data, fit_params):
+                pass  # the engine may decline a fit, so its task is announced only afterwards
+        else:
+            model, data, fit_params, finish = self._prepare(fit, fit_params)
+            with self._announced(fit, model, data, fit_params):
+                try:
+                    has_y = data.y_train is not None or finish is not None
+                    model.fit(data.X_fit, *[data.y_train] * has_y, **fit_params)
+                except Exception:
+                    if self.error_score == "raise":
+                        raise
+                    return Outcome(fit_time=time.perf_counter() - start, error=format_exc())
+            model, data = finish(model, data) if finish else (model, data)
+            scorer = self.scorer
+
+        def score(X: Any, y: Any, rows: Any) -> Any:
+            params = self._rows_of(self.score_params, rows)
+            return _score(model, X, y, scorer, params, self.error_score)
+
+        outcome = Outcome(fit_time=time.perf_counter() - start, by_engine=fitted is not None)
+        outcome.test = score(data.X_test, data.y_test, fit.fold.test)
+        outcome.score_time = time.perf_counter() - start - outcome.fit_time
+        if self.return_train_score:
+            outcome.train = score(data.X_train, data.y_train, fit.fold.train)
+        return outcome
+
+    def _rows_of(self, params: dict[str, Any], rows: Any) -> dict[str, Any]:
+        return _check_method_params(self.X, params=params, indices=rows) if params else {}
+
+    def _split(self, estimator: Any, fold: Fold) -> FoldData:
+        X_fit, y_train = _safe_split(estimator, self.X, self.y, fold.train)
+        X_test, y_test = _safe_split(estimator, self.X, self.y, fold.test, fold.train)
+        X_train = None
+        if self.return_train_score:
+            X_train, _ = _safe_split(estimator, self.X, None, fold.train)
+        return FoldData(X_fit, y_train, X_test, y_test, X_train)
+
+    def _request(self, fit: Fit, fit_params: dict[str, Any]) -> Request:
+        split = partial(self._split, self.estimator, fit.fold)
+        if self.head is None:
+            return Request(self.estimator, fit.params, fit_params, split, fit.fold.number)
+        load = partial(self.head.output, fit, split, fit_params, self.cache)
+        own_fit_params = params_of(self.head.last_name, fit_params)
+        return Request(*self.last_step(fit.params), own_fit_params, load, self.head.key(fit))
+
+    def _fit_by_engine(
+        self, engine: Engine, fit: Fit, fit_params: dict[str, Any]
+    ) -> tuple[Any, FoldData] | None:
+        return None if self._is_pairwise else engine.fit(self._request(fit, fit_params), self)
+
+    def _prepare(
+        self, fit: Fit, fit_params: dict[str, Any]
+    ) -> tuple[Any, FoldData, dict[str, Any], Callable | None]:
+        """What is left to fit, on what, and how to make of it something to score."""
+        if self.head is not None and self.caller is None and not self._is_pairwise:
+            request = self._request(fit, fit_params)
+            try:
+                model, data = configured(request.estimator, request.params), request.load().copy()
+                if hasattr(model, "fit"):
+                    return model, data, request.fit_params, partial(self._reassemble, fit)
+            except Exception:
+                pass  # the whole Pipeline will fail where and how GridSearchCV's would
+        model = configured(self.estimator, fit.params)
+        return model, self._split(model, fit.fold), fit_params, None
+
+    def _reassemble(self, fit: Fit, model: Any, data: FoldData) -> tuple[Any, FoldData]:
+        """A scorer of the user's own gets the whole Pipeline, and the rows as they were given."""
+        if self.head is None or sees_only_predictions(self.scorer):
+            return model, data
+        whole = Pipeline([*data.steps, (self.head.last_name, model)], memory=self.estimator.memory)
+        return whole, self._split(self.estimator, fit.fold)
+
+    def _announced(
+        self, fit: Fit, model: Any, data: FoldData, fit_params: dict[str, Any]
+    ) -> AbstractContextManager:
+        if fit.callback_context is None:
+            return nullcontext()
+        return announced(
+            fit.callback_context, self.caller, data.X_fit, data.y_train, fit_params, model
+        )
+
+
+def configured(estimator: Any, params: dict[str, Any]) -> Any:
+    return clone(estimator).set_params(**clone(params, safe=False))

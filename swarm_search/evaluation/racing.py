@@ -1,0 +1,157 @@
+"""Scores candidates fold by fold, and stops on those that clearly lose."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from swarm_search.evaluation.evaluator import Evaluator
+from swarm_search.evaluation.records import Candidate, Task
+from swarm_search.evaluation.scoring import Metrics
+
+MARGIN = 0.7
+FINAL_MARGIN = 1.5
+N_ELITE = 5
+FLOOR = 0.1
+FIRST = 0.5
+OWN = 0.0
+
+
+def settled(score: float) -> float:
+    """Without its last digits, so that rounding errors break no ties. A failure is the worst."""
+    return float(f"{score:.12g}") if math.isfinite(score) else -math.inf
+
+
+class Race:
+    """Decides which fits to run. Each decision follows from scores alone, in a fixed order."""
+
+    def __init__(self, evaluator: Evaluator, metrics: Metrics, n_splits: int, racing: bool) -> None:
+        self._evaluator, self._metrics, self._n_splits = evaluator, metrics, n_splits
+        self._racing = racing and n_splits > 1
+        # The best complete candidates, the leader first, and their scores by fold.
+        self._elite: list[Candidate] = []
+        self._elite_scores = np.empty((0, n_splits))
+        self._spread = 0.0
+
+    @property
+    def best_score(self) -> float:
+        return float(self._elite_scores[0].mean()) if self._elite else math.nan
+
+    @property
+    def standard_error(self) -> float:
+        """Of the leader's mean."""
+        return float(self._elite_scores[0].std()) / math.sqrt(self._n_splits)
+
+    def is_complete(self, candidate: Candidate) -> bool:
+        return len(candidate.outcomes) == self._n_splits
+
+    def _scores(self, candidate: Candidate) -> dict[int, float]:
+        return {fold: self._metrics.value(outcome) for fold, outcome in candidate.outcomes.items()}
+
+    def _tasks(self, candidate: Candidate) -> Iterator[Task]:
+        """The fits that a candidate has left. Each starts on another fold, so no fold rules."""
+        # The first generation has no leader to compare with, so it must share a fold.
+        start = candidate.index if candidate.generation else 0
+        folds = ((start + step) % self._n_splits for step in range(self._n_splits))
+        return (Task(candidate, fold) for fold in folds if fold not in candidate.outcomes)
+
+    def estimate(self, candidate: Candidate) -> float:
+        """The mean that a candidate has or would have, for steering."""
+        scores = self._scores(candidate)
+        if candidate.abandoned or not scores:
+            return -math.inf
+        mean = sum(scores[fold] for fold in sorted(scores)) / len(scores)
+        if self._elite and not self.is_complete(candidate):
+            # Allow for how hard its folds are, as the best candidates found them.
+            typical = self._elite_scores.mean(axis=0)
+            mean += typical.mean() - typical[sorted(scores)].mean()
+        return settled(mean)
+
+    def doubt(self, candidate: Candidate) -> float:
+        return 1 / max(len(candidate.outcomes), 1) - 1 / self._n_splits
+
+    def _loses(self, scores: dict[int, float], margin: float) -> bool:
+        if not all(map(math.isfinite, scores.values())):
+            return True
+        if not (self._elite and scores):
+            return False
+        leader = self._elite_scores[0]
+        lead = sum(score - leader[fold] for fold, score in scores.items()) / len(scores)
+        allowance = margin * self._spread * math.sqrt(1 / len(scores) - 1 / self._n_splits)
+        return lead + allowance < -1e-12 * abs(leader[0])
+
+    def admit(self, candidate: Candidate) -> None:
+        """Let a complete candidate into the elite, if it is good enough."""
+        if not self.is_complete(candidate) or self.estimate(candidate) == -math.inf:
+            return
+        contenders = dict.fromkeys([*self._elite, candidate])
+        self._elite = sorted(contenders, key=lambda c: (-self.estimate(c), c.index))[:N_ELITE]
+        folds = range(self._n_splits)
+        scores = np.array(
+            [[self._metrics.value(c.outcomes[f]) for f in folds] for c in self._elite]
+        )
+        self._elite_scores = scores
+        # How much differences from the leader vary by fold. The leader's own spread stands in
+        # while there is little to go on, and keeps the estimate from reaching zero.
+        if self._racing:
+            own = scores[0].var(ddof=1)
+            others = (scores[1:] - scores[0]).var(axis=1, ddof=1)
+            pooled = np.median(np.append(others, FIRST**2 * own))
+            self._spread = math.sqrt(max(pooled, FLOOR**2 * own))
+
+    def run(self, generation: Sequence[Candidate], racing: bool = True) -> None:
+        """Score a generation: each candidate on one fold, then the most promising first."""
+        if racing and self._racing and self._metrics.allow_racing:
+            first_folds = [next(self._tasks(candidate)) for candidate in generation]
+            self._evaluator.run(first_folds, partial(self._likely_next, generation, MARGIN))
+            # Only now is it known whether a callable scorer gives several metrics.
+            if self._metrics.allow_racing:
+                self._race_in_turn(generation, MARGIN)
+                return
+        self.finish(generation)
+
+    def finish(self, candidates: Sequence[Candidate]) -> None:
+        """Run every fold that the candidates have left."""
+        self._evaluator.run(task for candidate in candidates for task in self._tasks(candidate))
+        for candidate in candidates:
+            self.admit(candidate)
+
+    def reconsider(self, candidates: Sequence[Candidate]) -> None:
+        """Give the dropped candidates that could still win their other folds."""
+        hopeful = [
+            candidate
+            for candidate in candidates
+            if not (
+                self.is_complete(candidate) or self._loses(self._scores(candidate), FINAL_MARGIN)
+            )
+        ]
+        self._race_in_turn(hopeful, FINAL_MARGIN)
+
+    def _race_in_turn(self, candidates: Sequence[Candidate], margin: float) -> None:
+        waiting = sorted(candidates, key=lambda candidate: -self.estimate(candidate))
+        for position, candidate in enumerate(waiting):
+            ahead = partial(self._likely_next, waiting, margin, position)
+            for task in self._tasks(candidate):
+                if self._loses(self._scores(candidate), margin):
+                    candidate.rival = self._elite[0] if self._elite else None
+                    break
+                self._evaluator.run([task], ahead)
+            self.admit(candidate)
+
+    def _likely_next(
+        self, candidates: Sequence[Candidate], margin: float, start: int = 0
+    ) -> Iterator[Task]:
+        """Fits for idle workers: the next fold of each candidate still in the race, and so on."""
+        ranked = []
+        for candidate in candidates[start : start + 256]:
+            scores, unknown = self._scores(candidate), []
+            for task in self._tasks(candidate):
+                if outcome := self._evaluator.peek(task):
+                    scores[task.fold] = self._metrics.value(outcome)
+                else:
+                    unknown.append(task)
+            if not self._loses(scores, margin):
+                # The more folds it has survived, the likelier it is to need the rest.
+                ranked += [(depth / (1 + len(scores)), task) for depth, task in enumerate(unknown)]
+        return (task for _, task in sorted(ranked, key=lambda entry: entry[0]))

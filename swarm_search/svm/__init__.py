@@ -1,0 +1,1 @@
+"""Support vector machines: one decomposition loop, its solvers, and its two users."""

@@ -1,0 +1,117 @@
+"""The SMO solver: sets up memory for the compiled loops. Importing it imports numba."""
+
+import numpy as np
+
+from swarm_search.svm import compiled_kernel, compiled_smo
+from swarm_search.svm.compiled_kernel import LANES, LINEAR, RBF, Columns, Form, Held
+from swarm_search.svm.decomposition import Round, Solution
+from swarm_search.svm.dual import KERNELS, Dual, Kernel
+
+WORKING_SET_SIZE = 2048
+# With fewer features, computing a distance is as quick as reading it from memory.
+FEATURES_WORTH_KEEPING = 17
+STEPS = 1.0
+CUT = 0.1
+
+
+def _aligned(n_rows: int, n_columns: int, dtype: type = np.float32) -> np.ndarray:
+    """An empty array whose rows start on cache lines."""
+    n_columns = -(-n_columns // LANES) * LANES
+    n_bytes = n_rows * n_columns * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + n_bytes].view(dtype).reshape(n_rows, n_columns)
+
+
+class Points:
+    """Training and query points, laid out for kernels of distances or for those of products."""
+
+    def __init__(
+        self, train: np.ndarray, queries: np.ndarray, by_distance: bool, keep_bytes: float = 0
+    ) -> None:
+        self.n_train, self.n_queries, n_features = len(train), len(queries), train.shape[1]
+        points, needs_float64 = np.vstack([train, queries]), False
+        if by_distance:
+            points -= train.mean(axis=0)
+            # Rounding must stay small beside the narrowest feature.
+            spreads = train.std(axis=0)
+            needs_float64 = np.abs(points).max() > 1e3 * spreads[spreads > 0].min(initial=np.inf)
+        layout = _aligned(
+            -(-n_features // 4) * 4, len(points), np.float64 if needs_float64 else np.float32
+        )
+        layout[:] = 0
+        layout[:n_features, : len(points)] = points.T
+        nothing = np.empty((0, 0), np.float32)
+        narrow, wide = (nothing, layout) if needs_float64 else (layout, np.empty((0, 0)))
+        keeps = n_features >= FEATURES_WORTH_KEEPING and 4 * len(train) * len(points) <= keep_bytes
+        self.columns = Columns(
+            narrow, wide, _aligned(len(train), len(points)) if keeps else nothing
+        )
+        step = max(1, 2**28 // layout.size)  # short calls, between which Ctrl-C is heard
+        for first in range(0, len(self.columns.base), step):
+            last = min(first + step, len(train))
+            compiled_kernel.fill_base(self.columns, RBF if by_distance else LINEAR, first, last)
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(array.nbytes for array in self.columns)
+
+
+class SMO:
+    """Holds as many kernel rows as ``max_bytes`` allows. The result does not depend on that."""
+
+    def __init__(
+        self,
+        points: Points,
+        kernel: Kernel,
+        max_bytes: float,
+        working_set_size: int = WORKING_SET_SIZE,
+    ) -> None:
+        self._points, n = points, points.n_train
+        self.working_set_size = size = min(working_set_size, compiled_smo.MAX_WORKING_SET)
+        self._form = Form(KERNELS.index(kernel.name), *kernel[1:])
+        self._scratch = _aligned(min(n, size), min(n, size)).ravel()
+        n_held = int(np.clip((max_bytes - self._scratch.nbytes) / (4 * n), 0, n))
+        self._held = Held(_aligned(n_held + 1, n), np.append(np.full(n, -1), 0))
+        self._diagonal = np.empty(n, np.float32)
+        compiled_kernel.fill_diagonal(points.columns, self._form, self._diagonal)
+
+    def improve(
+        self, dual: Dual, u: np.ndarray, gradient: np.ndarray, work: Round, tol: float
+    ) -> np.ndarray:
+        # A round ends early so that the next can drop the variables that have settled. If some
+        # had no room, polishing those that did would be wasted.
+        n_steps = np.minimum(work.steps_left, (STEPS * np.diff(dual.starts)).astype(int) + 100)
+        tols = np.maximum(0.95 * tol, np.where(work.is_cut, CUT, 1e-5) * work.gap)
+        compiled_smo.improve(
+            self._points.columns,
+            self._form,
+            self._held,
+            self._diagonal,
+            dual,
+            u,
+            gradient,
+            work,
+            tols,
+            n_steps,
+            self._scratch,
+        )
+        return n_steps
+
+    def margins(self, dual: Dual, solution: Solution) -> np.ndarray:
+        """The decision values of the query points, with a column for each programme."""
+        points = self._points
+        support = solution.u.nonzero()[0]
+        support = support[dual.rows[support].argsort(kind="stable")]
+        programmes = dual.starts.searchsorted(support, side="right") - 1
+        margins = np.repeat(solution.intercept[:, None], points.n_queries, axis=1)
+        compiled_kernel.add_margins(
+            points.columns,
+            self._form,
+            points.n_train,
+            dual.rows[support],
+            programmes,
+            solution.u[support],
+            margins,
+        )
+        return margins.T

@@ -1,0 +1,160 @@
+"""A small Gaussian process, which says which moves are worth scoring.
+
+scikit-learn's own has no notion of unordered choices, and costs more per generation than the
+SVM fits that it would screen.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+from scipy.special import ndtr
+
+MAX_POINTS = 120
+LENGTH = 0.25
+NOISE = 0.03
+PARTIAL = 0.1
+QUANT = 0.25
+LSD = 0.8
+GROW = 1.3
+XI = 0.0
+
+
+def _matern(squared: np.ndarray) -> np.ndarray:
+    """The Matérn 5/2 kernel, from squared distances in length scales."""
+    r = np.sqrt(5 * squared)
+    return (1 + r * (1 + r / 3)) * np.exp(-r)
+
+
+def _inverse_factor(covariance: np.ndarray) -> np.ndarray:
+    """The inverse of the lower Cholesky factor."""
+    return lapack.dtrtri(lapack.dpotrf(covariance, lower=True)[0], lower=True)[0]
+
+
+class Surrogate:
+    """Learns from scored points. NaN marks a coordinate that plays no part in a point."""
+
+    def __init__(self, levels: np.ndarray) -> None:
+        self._unordered = levels > 0
+        self._points = np.empty((0, len(levels)))
+        self._scores, self._doubts = np.empty(0), np.empty(0)
+        self._n_seen = self._n_at_last_fit = 0
+        # Logs of the length scales, then of the noise. Typical distances grow as a square root.
+        lengths = np.where(self._unordered, 3.0, 1.0) * LENGTH * np.sqrt(len(levels))
+        self._prior = np.log(np.append(lengths, NOISE))
+        self._logs = self._prior
+
+    def add(self, points: np.ndarray, scores: np.ndarray, doubts: np.ndarray) -> None:
+        """A doubt runs from 0, for a score that is known, to 1, for a rough estimate."""
+        self._n_seen += len(points)
+        self._points = np.vstack([self._points, np.nan_to_num(points, nan=0.5)])
+        self._scores = np.append(self._scores, np.where(np.isfinite(scores), scores, -np.inf))
+        self._doubts = np.append(self._doubts, doubts)
+        if len(self._scores) > MAX_POINTS:
+            # The best show where to look, and the latest what has just been tried.
+            priority = np.arange(len(self._scores), dtype=float)
+            priority[np.argsort(-self._scores, kind="stable")[: MAX_POINTS // 2]] = np.inf
+            kept = np.sort(np.argsort(-priority, kind="stable")[:MAX_POINTS])
+            self._points = self._points[kept]
+            self._scores, self._doubts = self._scores[kept], self._doubts[kept]
+
+    @property
+    def is_informed(self) -> bool:
+        finite = self._scores[self._scores > -np.inf]
+        return len(finite) > 1 and finite.min() < finite.max()
+
+    def _targets(self) -> np.ndarray:
+        """Scores on a scale that magnifies differences near the best and mutes disasters."""
+        regret = self._scores.max() - self._scores
+        regret = np.minimum(regret, regret[regret < np.inf].max())
+        positive = np.sort(regret[regret > 0])
+        targets = -np.log(regret + positive[int(QUANT * len(positive))])
+        return (targets - targets.mean()) / targets.std()
+
+    def _kernel(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        weights = np.exp(-self._logs[:-1])
+        ordered = np.where(self._unordered, 0, weights)
+        u, v = a * ordered, b * ordered
+        squared = np.abs((u * u).sum(1)[:, None] + (v * v).sum(1) - 2 * u @ v.T)
+        for column in np.flatnonzero(self._unordered):
+            squared += weights[column] ** 2 * (a[:, column, None] != b[:, column])
+        return _matern(squared)
+
+    def _noise(self, logs: np.ndarray) -> np.ndarray:
+        return np.diag(np.exp(logs[-1]) + PARTIAL * self._doubts)
+
+    def _fit(self, targets: np.ndarray) -> None:
+        """Find the most probable length scales and noise."""
+        gaps = (self._points[:, None] - self._points) ** 2
+        gaps[..., self._unordered] = gaps[..., self._unordered] > 0
+        flat = gaps.reshape(-1, gaps.shape[-1])
+
+        def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            weights = np.exp(-2 * logs[:-1])
+            squared = (flat @ weights).reshape(gaps.shape[:2])
+            factor = _inverse_factor(_matern(squared) + self._noise(logs))
+            precision = factor.T @ factor
+            alpha = precision @ targets
+            residual = 0.5 * (precision - np.outer(alpha, alpha))
+            r = np.sqrt(5 * squared)
+            slopes = (residual * (5 / 3) * (1 + r) * np.exp(-r)).ravel() @ flat * weights
+            gradient = np.append(slopes, np.trace(residual) * np.exp(logs[-1]))
+            surprise = (logs - self._prior) / LSD
+            value = 0.5 * (targets @ alpha + surprise @ surprise) - np.log(factor.diagonal()).sum()
+            return value, gradient + surprise / LSD
+
+        bounds = np.column_stack([self._prior - 4, self._prior + 4])
+        options = {"maxiter": 6, "ftol": 1e-3}
+        self._logs = minimize(
+            loss, self._logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+        self._n_at_last_fit = self._n_seen
+
+    def rank(self, points: np.ndarray, rng: np.random.Generator) -> "Ranking":
+        targets = self._targets()
+        if self._n_seen >= GROW * max(self._n_at_last_fit, 10):
+            self._fit(targets)
+        points = np.nan_to_num(points, nan=0.5)
+        known = self._kernel(self._points, self._points)
+        factor = _inverse_factor(known + self._noise(self._logs))
+        whitened = factor @ targets
+        incumbent = (known @ (factor.T @ whitened)).max() + XI
+        explained = factor @ self._kernel(self._points, points)
+        return Ranking(self, points, explained, whitened @ explained - incumbent, rng)
+
+
+class Ranking:
+    """Yields rows of ``points`` by expected improvement, the highest first."""
+
+    def __init__(
+        self,
+        surrogate: Surrogate,
+        points: np.ndarray,
+        explained: np.ndarray,
+        lead: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self._surrogate, self._points, self._explained = surrogate, points, explained
+        self._lead = lead
+        self._variance = 1 - (explained * explained).sum(axis=0)
+        # Chance breaks ties, where otherwise rounding would.
+        self._jitter = 1 + 1e-4 * rng.random(len(points))
+        self._spent = np.zeros(len(points), dtype=bool)
+
+    def __iter__(self) -> Iterator[int]:
+        spread = np.sqrt(np.maximum(self._variance, 1e-9))
+        z = self._lead / spread
+        gain = self._lead * ndtr(z) + spread * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+        for row in np.argsort(-(gain + 1e-30) * self._jitter).tolist():
+            if not self._spent[row]:
+                self._spent[row] = True
+                yield row
+
+    def choose(self, row: int) -> None:
+        """Count ``row`` as known, so that the next choice keeps away from it."""
+        prior = self._surrogate._kernel(self._points[[row]], self._points)[0]
+        covariance = prior - self._explained[:, row] @ self._explained
+        learned = covariance / np.sqrt(max(self._variance[row], 0) + 1e-3)
+        self._explained = np.vstack([self._explained, learned])
+        self._variance -= learned * learned
