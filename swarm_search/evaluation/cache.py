@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import cloudpickle
+import numpy as np
 from cachetools import LRUCache
 
 T = TypeVar("T")
@@ -25,9 +26,17 @@ class Cache:
         self.max_bytes = max_bytes
         self._entries: LRUCache = LRUCache(max_bytes, getsizeof=lambda entry: entry[1])
         self._lock = threading.Lock()
+        self._workspaces: dict[int, np.ndarray] = {}
 
     def __reduce__(self) -> tuple:
         return Cache, (self.max_bytes,)
+
+    def workspace(self, n_bytes: int) -> np.ndarray:
+        """This thread's memory for one fit. To touch new memory can take longer than the fit."""
+        thread = threading.get_ident()
+        if len(self._workspaces.get(thread, ())) < n_bytes:
+            self._workspaces[thread] = np.empty(n_bytes + n_bytes // 64, np.uint8)
+        return self._workspaces[thread]
 
     def get(self, key: Hashable, make: Callable[[], T], size: Callable[[T], float]) -> T:
         """The value kept under ``key``, or else a new one. Nothing is kept under ``None``."""

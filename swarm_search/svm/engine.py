@@ -180,7 +180,7 @@ class SVMEngine:
                 job.cancelled or np.add.reduceat(u * u, dual.starts[:-1]).max() * largest**2 > limit
             )
 
-        solver = SMO(fold.points, kernel, job.working_bytes)
+        solver = SMO(fold.points, kernel, job.working_bytes, allocate=job.cache.workspace)
         solution = decompose(
             dual, solver, max(settings["tol"], RELTOL * fold.spread), give_up=give_up
         )

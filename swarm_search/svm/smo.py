@@ -1,24 +1,35 @@
 """The SMO solver: sets up memory for the compiled loops. Importing it imports numba."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from swarm_search.svm import compiled_kernel, compiled_smo
-from swarm_search.svm.compiled_kernel import LANES, LINEAR, RBF, Columns, Form, Held
+from swarm_search.svm.compiled_kernel import LINEAR, RBF, Columns, Form, Held, padded
 from swarm_search.svm.decomposition import Round, Solution
 from swarm_search.svm.dual import KERNELS, Dual, Kernel
 
 WORKING_SET_SIZE = 2048
 # With fewer features, computing a distance is as quick as reading it from memory.
-FEATURES_WORTH_KEEPING = 17
-STEPS = 1.0
+FEATURES_WORTH_KEEPING = 24
+STEPS = 6
 CUT = 0.1
 
 
-def _aligned(n_rows: int, n_columns: int, dtype: type = np.float32) -> np.ndarray:
+def _fresh(n_bytes: int) -> np.ndarray:
+    return np.empty(n_bytes, np.uint8)
+
+
+def _aligned(
+    n_rows: int,
+    n_columns: int,
+    dtype: type = np.float32,
+    allocate: Callable[[int], np.ndarray] = _fresh,
+) -> np.ndarray:
     """An empty array whose rows start on cache lines."""
-    n_columns = -(-n_columns // LANES) * LANES
+    n_columns = padded.py_func(n_columns)
     n_bytes = n_rows * n_columns * np.dtype(dtype).itemsize
-    memory = np.empty(n_bytes + 64, np.uint8)
+    memory = allocate(n_bytes + 64)
     start = -memory.ctypes.data % 64
     return memory[start : start + n_bytes].view(dtype).reshape(n_rows, n_columns)
 
@@ -66,13 +77,16 @@ class SMO:
         kernel: Kernel,
         max_bytes: float,
         working_set_size: int = WORKING_SET_SIZE,
+        allocate: Callable[[int], np.ndarray] = _fresh,
     ) -> None:
         self._points, n = points, points.n_train
         self.working_set_size = size = min(working_set_size, compiled_smo.MAX_WORKING_SET)
         self._form = Form(KERNELS.index(kernel.name), *kernel[1:])
-        self._scratch = _aligned(min(n, size), min(n, size)).ravel()
-        n_held = int(np.clip((max_bytes - self._scratch.nbytes) / (4 * n), 0, n))
-        self._held = Held(_aligned(n_held + 1, n), np.append(np.full(n, -1), 0))
+        n_scratch = padded.py_func(min(n, size)) ** 2 // n + 1
+        n_held = int(min(max(max_bytes / (4 * n) - n_scratch, 0), n))
+        rows = _aligned(n_scratch + n_held + 1, n, allocate=allocate)
+        self._scratch = rows[:n_scratch].ravel()
+        self._held = Held(rows[n_scratch:], np.append(np.full(n, -1), 0))
         self._diagonal = np.empty(n, np.float32)
         compiled_kernel.fill_diagonal(points.columns, self._form, self._diagonal)
 
