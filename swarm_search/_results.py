@@ -59,6 +59,7 @@ class Results:
         abandoned = np.array([candidate.abandoned for candidate in self.rows], dtype=bool)
         self.complete = self._ran.all(axis=1) & ~abandoned
         self._abandoned = abandoned
+        self.all_failed = all(outcome.error for outcome in self._outcomes)
 
     def _table(self, value: Callable[[Outcome], Any], fill: float = np.nan) -> np.ndarray:
         table = np.full(self._ran.shape, fill, dtype=float)

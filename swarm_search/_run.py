@@ -117,8 +117,12 @@ class Run:
         self._history[-1] = self._entry()
 
     def results(self) -> Results:
+        candidates = self._space.candidates
+        if self._metrics.picks_winner and not self._metrics.allow_racing:
+            # A callable refit would take the mean of a row that was cut short at face value.
+            candidates = [c for c in candidates if c.abandoned or self._race.is_complete(c)]
         return Results(
-            self._space.candidates,
+            candidates,
             self._n_splits,
             self._metrics,
             self._with_train,
@@ -130,14 +134,12 @@ class Run:
         while True:
             results = self.results()
             table = results.as_dict()
-            if not self._metrics.picks_winner or self._all_failed(results):
+            if not self._metrics.picks_winner or (results.all_failed and results.complete.any()):
                 return results, table, None
             index = choose(table)
             winner = results.rows[index]
             self.evaluator.deadline = math.inf
-            if not (winner.abandoned or self._race.is_complete(winner)) and self._can_win(
-                table, index
-            ):
+            if not (winner.abandoned or self._race.is_complete(winner)):
                 self._race.finish([winner])
             elif winner.by_engine and not winner.abandoned:
                 self._confirm(winner)
@@ -145,13 +147,6 @@ class Run:
                 self._race.finish(overtakers)
             else:
                 return results, table, index
-
-    def _can_win(self, table: dict[str, Any], index: int) -> bool:
-        return not math.isnan(table[f"mean_test_{self._metrics.steering}"][index])
-
-    @staticmethod
-    def _all_failed(results: Results) -> bool:
-        return all(outcome.error for row in results.rows for outcome in row.outcomes.values())
 
     def _overtakers(self, results: Results) -> list[Candidate]:
         """Dropped candidates that no longer trail, now that their rival has been scored again."""

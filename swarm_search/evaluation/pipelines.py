@@ -1,6 +1,6 @@
 """Fits a Pipeline's transformers once for all the candidates that share them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import pairwise
@@ -87,7 +87,7 @@ class Head:
     def output(
         self,
         fit: Fit,
-        split: Any,
+        split: Callable[[], FoldData],
         fit_params: dict[str, Any],
         cache: Cache,
         depth: int | None = None,
@@ -108,9 +108,11 @@ class Head:
 
             segment.set_params(**clone(addressed(fit.params), safe=False))
             data.X_fit = segment.fit_transform(data.X_fit, data.y_train, **addressed(fit_params))
-            data.X_test = segment.transform(data.X_test)
-            if data.X_train is not None:
-                data.X_train = segment.transform(data.X_train)
+            # Not ``segment.transform``, which takes a step with no state for an unfitted one.
+            for _, step in segment.steps:
+                if step is not None and step != "passthrough":
+                    data.X_test = step.transform(data.X_test)
+                    data.X_train = None if data.X_train is None else step.transform(data.X_train)
             data.steps += tuple(segment.steps[:-1])
             return data
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from swarm_search.evaluation.evaluator import Evaluator
-from swarm_search.evaluation.records import Candidate, Task
+from swarm_search.evaluation.records import Candidate, Outcome, Task
 from swarm_search.evaluation.scoring import Metrics
 
 MARGIN = 0.7
@@ -46,8 +46,12 @@ class Race:
     def is_complete(self, candidate: Candidate) -> bool:
         return len(candidate.outcomes) == self._n_splits
 
+    def _score(self, outcome: Outcome) -> float:
+        """Whatever ``error_score`` is, a failure is nothing to steer towards."""
+        return math.nan if outcome.error else self._metrics.value(outcome)
+
     def _scores(self, candidate: Candidate) -> dict[int, float]:
-        return {fold: self._metrics.value(outcome) for fold, outcome in candidate.outcomes.items()}
+        return {fold: self._score(outcome) for fold, outcome in candidate.outcomes.items()}
 
     def _tasks(self, candidate: Candidate) -> Iterator[Task]:
         """The fits that a candidate has left. Each starts on another fold, so no fold rules."""
@@ -148,7 +152,7 @@ class Race:
             scores, unknown = self._scores(candidate), []
             for task in self._tasks(candidate):
                 if outcome := self._evaluator.peek(task):
-                    scores[task.fold] = self._metrics.value(outcome)
+                    scores[task.fold] = self._score(outcome)
                 else:
                     unknown.append(task)
             if not self._loses(scores, margin):

@@ -1,0 +1,13 @@
+"""A pytest plugin under which scikit-learn's tests get SwarmSearchCV for GridSearchCV."""
+
+import sklearn.model_selection
+
+from swarm_search import SwarmSearchCV
+
+sklearn.model_selection.GridSearchCV = SwarmSearchCV
+
+
+def pytest_collection_modifyitems(items):
+    assert all(item.module.GridSearchCV is SwarmSearchCV for item in items)
+    # The halving searches are slow, and have nothing to do with the swap.
+    items[:] = [item for item in items if "Halving" not in item.name]
