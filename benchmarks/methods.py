@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -14,9 +14,8 @@ from sklearn.base import clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, RandomizedSearchCV
 
-import swarm_search
 from benchmarks.tasks import Space, Task
-from swarm_search import Integer, Real
+from swarm_search import Integer, Real, SwarmSearchCV
 
 N_TRIALS = 60
 
@@ -28,6 +27,7 @@ class Run:
     total: float
     score: float
     held_out: float
+    standard_error: float = math.nan  # of the score, over the folds
 
 
 def _finish(
@@ -160,7 +160,7 @@ def _run_scikit_learn(task: Task, search: Any) -> Run:
         # Its own scores come from subsamples. The comparable one is found off the clock.
         run = _finish(task, search, start, searched, [], np.nan)
         score = Objective(task)(search.best_params_)
-        return Run([(searched, score)], run.closing, run.total, score, run.held_out)
+        return replace(run, trace=[(searched, score)], score=score)
     spent = np.cumsum(results["mean_fit_time"] + results["mean_score_time"])
     trace = list(zip(spent * searched / spent[-1], results["mean_test_score"], strict=True))
     return _finish(task, search, start, searched, trace, search.best_score_)
@@ -193,13 +193,15 @@ def run_halving(task: Task, seed: int) -> Run:
 
 def run_swarm(task: Task, seed: int, **settings: Any) -> Run:
     start = perf_counter()
-    search = swarm_search.SwarmSearchCV(
+    search = SwarmSearchCV(
         task.estimator, task.space, cv=task.cv, random_state=seed, **settings
     ).fit(task.train.X, task.train.y)
     elapsed, best = search.history_["elapsed"], search.history_["best_score"]
     # A score from the engine counts only as far as the user's estimator bore it out.
     trace = list(zip(elapsed, np.minimum(best, search.best_score_), strict=True))
-    return _finish(task, search, start, elapsed[-1], trace, search.best_score_)
+    run = _finish(task, search, start, elapsed[-1], trace, search.best_score_)
+    deviation = search.cv_results_["std_test_score"][search.best_index_]
+    return replace(run, standard_error=deviation / math.sqrt(search.n_splits_ - 1))
 
 
 Method = Callable[[Task, int], Run]

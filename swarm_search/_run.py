@@ -16,8 +16,9 @@ from swarm_search.evaluation.records import Candidate, Outcome, Task
 from swarm_search.evaluation.scoring import Metrics
 from swarm_search.swarms.proposer import Proposer
 
-PATIENCE = 0.6
-GAIN = 0.02
+# A search has converged when this share of its budget has gone by without a gain of this many
+# standard errors.
+PATIENCE, GAIN = 0.6, 0.02
 
 
 class Run:

@@ -12,6 +12,8 @@ from swarm_search._axes import Axis, Choices, identity, make_axis
 from swarm_search.evaluation.records import Candidate
 
 MAX_PARAMETERS = 1000
+# By scikit-learn's conventions, the time of a fit grows with these.
+EFFORT_PARAMETERS = ("n_estimators", "max_iter")
 
 
 class Space:
@@ -40,6 +42,12 @@ class Space:
             levels += [grid[name].n_unordered for name in varied]
         self.levels = np.array(levels or [0])
         self.n_parameters = max(map(len, self._columns)) + (len(grids) > 1)
+        self.costly = [
+            column
+            for columns in self._columns
+            for name, column in columns.items()
+            if name.rpartition("__")[2] in EFFORT_PARAMETERS and not levels[column]
+        ]
         self.candidates: list[Candidate] = []
         self._seen_points: set[bytes] = set()
         self._seen_params: set[Hashable] = set()

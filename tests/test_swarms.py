@@ -13,8 +13,8 @@ from swarm_search.swarms import Flock
 from swarm_search.swarms.surrogate import Surrogate
 from tests.helpers import PLANE, ROWS, Bowl
 
-INVARIANT = [PSO(), BSA(), QPSO()]
-ALL = [*INVARIANT, BSA(published=True)]
+INVARIANT = [PSO(10), BSA(10), QPSO(10)]
+ALL = [*INVARIANT, BSA(10, published=True)]
 
 
 def bowl(x):
@@ -171,7 +171,7 @@ def test_bsa_flies_by_hand(published, reach):
 
 
 def test_the_surrogates_kernel_is_matern_with_same_or_different_for_choices():
-    surrogate, rng = Surrogate(np.array([0, 0, 3])), np.random.default_rng(0)
+    surrogate, rng = Surrogate(np.array([0, 0, 3]), 3), np.random.default_rng(0)
     points, choices = rng.random((9, 2)), rng.integers(3, size=9)
     lengths = np.exp(surrogate._logs[[0, 1, 2, 2, 2]])
     expected = Matern(lengths, nu=2.5)(np.hstack([points, np.eye(3)[choices] / np.sqrt(2)]))

@@ -10,12 +10,11 @@ from swarm_search.evaluation.evaluator import Evaluator
 from swarm_search.evaluation.records import Candidate, Outcome, Task
 from swarm_search.evaluation.scoring import Metrics
 
-MARGIN = 0.7
-FINAL_MARGIN = 1.5
+# A candidate is dropped once it trails by this many standard errors: in the search, and at its end.
+MARGIN, FINAL_MARGIN = 0.7, 1.5
 N_ELITE = 5
-FLOOR = 0.1
-FIRST = 0.5
-OWN = 0.0
+# The noise of a fold's score, as shares of the leader's spread: a first guess, and a floor.
+FIRST_NOISE, LEAST_NOISE = 0.5, 0.15
 
 
 def settled(score: float) -> float:
@@ -32,11 +31,10 @@ class Race:
         # The best complete candidates, the leader first, and their scores by fold.
         self._elite: list[Candidate] = []
         self._elite_scores = np.empty((0, n_splits))
-        self._spread = 0.0
-
-    @property
-    def best_score(self) -> float:
-        return float(self._elite_scores[0].mean()) if self._elite else math.nan
+        # How much easier each fold is than the average, and how much a score on one is luck.
+        self._ease: list[float] = [0.0] * n_splits
+        self._noise = 0.0
+        self.best_score = math.nan
 
     @property
     def standard_error(self) -> float:
@@ -60,17 +58,17 @@ class Race:
         folds = ((start + step) % self._n_splits for step in range(self._n_splits))
         return (Task(candidate, fold) for fold in folds if fold not in candidate.outcomes)
 
+    def _projected(self, scores: dict[int, float]) -> float:
+        """The mean, allowing for how easy these folds were for the elite."""
+        if len(scores) == self._n_splits:
+            return sum(scores[fold] for fold in sorted(scores)) / len(scores)
+        return sum(scores[fold] - self._ease[fold] for fold in sorted(scores)) / len(scores)
+
     def estimate(self, candidate: Candidate) -> float:
         """The mean that a candidate has or would have, for steering."""
-        scores = self._scores(candidate)
-        if candidate.abandoned or not scores:
+        if candidate.abandoned or not candidate.outcomes:
             return -math.inf
-        mean = sum(scores[fold] for fold in sorted(scores)) / len(scores)
-        if self._elite and not self.is_complete(candidate):
-            # Allow for how hard its folds are, as the best candidates found them.
-            typical = self._elite_scores.mean(axis=0)
-            mean += typical.mean() - typical[sorted(scores)].mean()
-        return settled(mean)
+        return settled(self._projected(self._scores(candidate)))
 
     def doubt(self, candidate: Candidate) -> float:
         return 1 / max(len(candidate.outcomes), 1) - 1 / self._n_splits
@@ -80,29 +78,39 @@ class Race:
             return True
         if not (self._elite and scores):
             return False
-        leader = self._elite_scores[0]
-        lead = sum(score - leader[fold] for fold, score in scores.items()) / len(scores)
-        allowance = margin * self._spread * math.sqrt(1 / len(scores) - 1 / self._n_splits)
-        return lead + allowance < -1e-12 * abs(leader[0])
+        allowance = margin * self._noise * math.sqrt(1 / len(scores) - 1 / self._n_splits)
+        return self._projected(scores) + allowance < self.best_score - 1e-12 * abs(self.best_score)
+
+    def _rival(self, candidate: Candidate) -> Candidate | None:
+        """The best of the elite by comparison with whom the candidate trails the leader.
+
+        It trails by comparison with their average, so there is one, unless it has failed.
+        """
+        scores = self._scores(candidate)
+        for rival, theirs in zip(self._elite, self._elite_scores, strict=True):
+            lead = np.mean([score - theirs[fold] for fold, score in scores.items()])
+            if settled(theirs.mean() + lead) < settled(self.best_score):
+                return rival
+        return None
 
     def admit(self, candidate: Candidate) -> None:
-        """Let a complete candidate into the elite, if it is good enough."""
-        if not self.is_complete(candidate) or self.estimate(candidate) == -math.inf:
-            return
-        contenders = dict.fromkeys([*self._elite, candidate])
+        """Call this when a candidate has become complete: it may join the elite."""
+        contenders = [each for each in (*self._elite, candidate) if self.estimate(each) > -math.inf]
         self._elite = sorted(contenders, key=lambda c: (-self.estimate(c), c.index))[:N_ELITE]
+        if candidate not in self._elite:
+            return
         folds = range(self._n_splits)
         scores = np.array(
             [[self._metrics.value(c.outcomes[f]) for f in folds] for c in self._elite]
         )
-        self._elite_scores = scores
-        # How much differences from the leader vary by fold. The leader's own spread stands in
-        # while there is little to go on, and keeps the estimate from reaching zero.
+        self._elite_scores, self.best_score = scores, float(scores[0].mean())
         if self._racing:
+            # The elite's average is a steadier yardstick than the leader, who has had luck.
+            typical, n = scores.mean(axis=0), len(scores)
+            self._ease = (typical - typical.mean()).tolist()
             own = scores[0].var(ddof=1)
-            others = (scores[1:] - scores[0]).var(axis=1, ddof=1)
-            pooled = np.median(np.append(others, FIRST**2 * own))
-            self._spread = math.sqrt(max(pooled, FLOOR**2 * own))
+            luck = (scores[1:] - typical).var(axis=1, ddof=1).sum() * (n + 1) / max(n - 1, 1)
+            self._noise = math.sqrt(max((luck + FIRST_NOISE**2 * own) / n, LEAST_NOISE**2 * own))
 
     def run(self, generation: Sequence[Candidate], racing: bool = True) -> None:
         """Score a generation: each candidate on one fold, then the most promising first."""
@@ -118,8 +126,6 @@ class Race:
     def finish(self, candidates: Sequence[Candidate]) -> None:
         """Run every fold that the candidates have left."""
         self._evaluator.run(task for candidate in candidates for task in self._tasks(candidate))
-        for candidate in candidates:
-            self.admit(candidate)
 
     def reconsider(self, candidates: Sequence[Candidate]) -> None:
         """Give the dropped candidates that could still win their other folds."""
@@ -138,10 +144,9 @@ class Race:
             ahead = partial(self._likely_next, waiting, margin, position)
             for task in self._tasks(candidate):
                 if self._loses(self._scores(candidate), margin):
-                    candidate.rival = self._elite[0] if self._elite else None
+                    candidate.rival = self._rival(candidate)
                     break
                 self._evaluator.run([task], ahead)
-            self.admit(candidate)
 
     def _likely_next(
         self, candidates: Sequence[Candidate], margin: float, start: int = 0

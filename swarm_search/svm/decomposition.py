@@ -9,7 +9,6 @@ from swarm_search.svm.dual import Dual
 
 # A swarm may fail to improve a subproblem by chance, but not this often in a row.
 MAX_FRUITLESS_ROUNDS = 200
-MARGIN = 0.0
 
 
 class Round(NamedTuple):
@@ -79,8 +78,8 @@ def decompose(
             break
         # A variable that no other could be paired with to any gain is left out.
         floor, ceiling = (
-            np.where(is_open, bottom - MARGIN * gap, np.inf),
-            np.where(is_open, top + MARGIN * gap, -np.inf),
+            np.where(is_open, bottom, np.inf),
+            np.where(is_open, top, -np.inf),
         )
         wanted = (up > floor.repeat(sizes)) | (down < ceiling.repeat(sizes))
         is_cut = np.add.reduceat(wanted, firsts, dtype=np.intp) > solver.working_set_size

@@ -12,8 +12,7 @@ from swarm_search.svm.dual import KERNELS, Dual, Kernel
 WORKING_SET_SIZE = 2048
 # With fewer features, computing a distance is as quick as reading it from memory.
 FEATURES_WORTH_KEEPING = 24
-STEPS = 6
-CUT = 0.1
+STEPS_PER_VARIABLE = 6
 
 
 def _fresh(n_bytes: int) -> np.ndarray:
@@ -95,8 +94,8 @@ class SMO:
     ) -> np.ndarray:
         # A round ends early so that the next can drop the variables that have settled. If some
         # had no room, polishing those that did would be wasted.
-        n_steps = np.minimum(work.steps_left, (STEPS * np.diff(dual.starts)).astype(int) + 100)
-        tols = np.maximum(0.95 * tol, np.where(work.is_cut, CUT, 1e-5) * work.gap)
+        n_steps = np.minimum(work.steps_left, (STEPS_PER_VARIABLE * np.diff(dual.starts)) + 100)
+        tols = np.maximum(0.95 * tol, np.where(work.is_cut, 0.1, 1e-5) * work.gap)
         compiled_smo.improve(
             self._points.columns,
             self._form,

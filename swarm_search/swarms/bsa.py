@@ -18,7 +18,7 @@ class BSA(Swarm):
 
     Parameters
     ----------
-    n_particles : int, default=10
+    n_particles : int, default=12
         The number of birds, from 2 to 10,000.
     C, S : float, default=1.5
         A forager's pull towards its own best, and towards the swarm's.
@@ -53,7 +53,7 @@ class BSA(Swarm):
 
     def __init__(
         self,
-        n_particles: int = 10,
+        n_particles: int = 12,
         *,
         C: float = 1.5,
         S: float = 1.5,

@@ -11,9 +11,9 @@ from swarm_search._private import _get_threadpool_controller
 from swarm_search.swarms.base import Flock, Moves, Swarm
 from swarm_search.swarms.surrogate import Surrogate
 
-DRAWS = 64
+DRAWS = 16  # moves that each particle draws; 64 screened no better
 MAX_MOVES = 4096
-START = 10
+FEWEST_STARTS = 10
 
 # The limit on BLAS threads is global, so searches in threads must take turns to set it.
 _BLAS_LOCK = threading.Lock()
@@ -22,7 +22,9 @@ _BLAS_LOCK = threading.Lock()
 class Domain(Protocol):
     """What a search must know of the space that the unit cube stands for."""
 
-    levels: np.ndarray
+    levels: np.ndarray  # as in ``Flock``
+    n_parameters: int  # the most coordinates that one point uses
+    costly: list[int]  # the coordinates along which scoring grows dearer
 
     def snap(self, positions: np.ndarray) -> np.ndarray:
         """The same point for all positions that mean the same; NaN in unused coordinates."""
@@ -45,7 +47,7 @@ class Proposer:
         self, swarm: Swarm, domain: Domain, batch_size: int | None, rng: np.random.Generator
     ) -> None:
         self._swarm, self._domain, self._batch_size, self._rng = swarm, domain, batch_size, rng
-        self._surrogate = Surrogate(domain.levels)
+        self._surrogate = Surrogate(domain.levels, domain.n_parameters)
         self._leftovers = domain.leftovers()
         self._flock: Flock | None = None
         self._asked: Moves
@@ -60,7 +62,7 @@ class Proposer:
             flock.forget(np.isnan(self._domain.snap(flock.own_best)))
             n_particles = len(flock.position)
             size = min(at_most, self._batch_size or n_particles)
-            draws = min(DRAWS if self._batch_size else 8, MAX_MOVES // n_particles)
+            draws = min(DRAWS, MAX_MOVES // n_particles)
             draws = max(draws, 2 * (self._batch_size or 1) // n_particles + 1)
             moves = flock.ask(progress, draws)
             if self._batch_size:
@@ -84,9 +86,12 @@ class Proposer:
     def _starting_moves(self) -> Moves:
         size = self._swarm.n_particles
         if self._batch_size:
-            size = max(size, self._batch_size, START)
+            size = max(size, self._batch_size, FEWEST_STARTS)
         sobol = qmc.Sobol(len(self._domain.levels), rng=self._rng)
         positions = sobol.random_base2((size - 1).bit_length())[:size]
+        if self._batch_size:
+            # Small models show which other settings matter, for a part of the cost.
+            positions[:, self._domain.costly] /= 2
         return Moves(np.arange(size), positions, np.zeros_like(positions))
 
     def _first_new(self, points: np.ndarray, rows: Iterable[int]) -> int | None:

@@ -17,7 +17,7 @@ class PSO(Swarm):
 
     Parameters
     ----------
-    n_particles : int, default=10
+    n_particles : int, default=12
         The size of the swarm, from 2 to 10,000.
     w : float or (float, float), default=0.7298
         Inertia. A pair, such as ``(0.9, 0.4)``, changes linearly over the search.
@@ -44,7 +44,7 @@ class PSO(Swarm):
 
     def __init__(
         self,
-        n_particles: int = 10,
+        n_particles: int = 12,
         *,
         w: Schedule = 0.7298,
         c1: float = 1.4962,

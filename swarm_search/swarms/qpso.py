@@ -14,7 +14,7 @@ class QPSO(Swarm):
 
     Parameters
     ----------
-    n_particles : int, default=10
+    n_particles : int, default=12
         The size of the swarm, from 2 to 10,000.
     beta : float or (float, float), default=(1.0, 0.5)
         The contraction-expansion coefficient. A pair changes linearly over the search.
@@ -33,7 +33,7 @@ class QPSO(Swarm):
     }
 
     def __init__(
-        self, n_particles: int = 10, *, beta: Schedule = (1.0, 0.5), restart_after: int | None = 8
+        self, n_particles: int = 12, *, beta: Schedule = (1.0, 0.5), restart_after: int | None = 8
     ) -> None:
         self.n_particles = n_particles
         self.beta = beta

@@ -12,13 +12,15 @@ from scipy.optimize import minimize
 from scipy.special import ndtr
 
 MAX_POINTS = 120
-LENGTH = 0.25
-NOISE = 0.03
-PARTIAL = 0.1
-QUANT = 0.25
-LSD = 0.8
-GROW = 1.3
-XI = 0.0
+REFIT_AT_GROWTH = 1.3
+# The priors' medians: length scales, in the unit cube, and noise, as a share of the variance.
+ORDERED_LENGTH, UNORDERED_LENGTH, DICT_LENGTH, NOISE = 0.25, 0.375, 0.5, 0.03
+PRIOR_WIDTH = 0.8  # of their logarithms
+NOISE_PER_DOUBT = 0.1
+# In standard deviations: how far below the average a point is expected to be if nothing near it
+# is known, which keeps the search out of corners; and the least gain that counts, which keeps
+# it from crowding on a plateau.
+PESSIMISM, LEAST_GAIN = 1.0, 0.15
 
 
 def _matern(squared: np.ndarray) -> np.ndarray:
@@ -33,15 +35,17 @@ def _inverse_factor(covariance: np.ndarray) -> np.ndarray:
 
 
 class Surrogate:
-    """Learns from scored points. NaN marks a coordinate that plays no part in a point."""
+    """Learns from scored points. Each uses at most ``n_used`` coordinates; the rest are NaN."""
 
-    def __init__(self, levels: np.ndarray) -> None:
+    def __init__(self, levels: np.ndarray, n_used: int) -> None:
         self._unordered = levels > 0
         self._points = np.empty((0, len(levels)))
         self._scores, self._doubts = np.empty(0), np.empty(0)
         self._n_seen = self._n_at_last_fit = 0
         # Logs of the length scales, then of the noise. Typical distances grow as a square root.
-        lengths = np.where(self._unordered, 3.0, 1.0) * LENGTH * np.sqrt(len(levels))
+        lengths = np.where(self._unordered, UNORDERED_LENGTH, ORDERED_LENGTH) * np.sqrt(n_used)
+        if n_used < len(levels):  # the first coordinate chooses which of the others are used
+            lengths[0] = DICT_LENGTH
         self._prior = np.log(np.append(lengths, NOISE))
         self._logs = self._prior
 
@@ -69,8 +73,8 @@ class Surrogate:
         regret = self._scores.max() - self._scores
         regret = np.minimum(regret, regret[regret < np.inf].max())
         positive = np.sort(regret[regret > 0])
-        targets = -np.log(regret + positive[int(QUANT * len(positive))])
-        return (targets - targets.mean()) / targets.std()
+        targets = -np.log(regret + positive[int(0.4 * len(positive))])
+        return (targets - targets.mean()) / targets.std() + PESSIMISM
 
     def _kernel(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         weights = np.exp(-self._logs[:-1])
@@ -82,7 +86,7 @@ class Surrogate:
         return _matern(squared)
 
     def _noise(self, logs: np.ndarray) -> np.ndarray:
-        return np.diag(np.exp(logs[-1]) + PARTIAL * self._doubts)
+        return np.diag(np.exp(logs[-1]) + NOISE_PER_DOUBT * self._doubts)
 
     def _fit(self, targets: np.ndarray) -> None:
         """Find the most probable length scales and noise."""
@@ -100,9 +104,9 @@ class Surrogate:
             r = np.sqrt(5 * squared)
             slopes = (residual * (5 / 3) * (1 + r) * np.exp(-r)).ravel() @ flat * weights
             gradient = np.append(slopes, np.trace(residual) * np.exp(logs[-1]))
-            surprise = (logs - self._prior) / LSD
+            surprise = (logs - self._prior) / PRIOR_WIDTH
             value = 0.5 * (targets @ alpha + surprise @ surprise) - np.log(factor.diagonal()).sum()
-            return value, gradient + surprise / LSD
+            return value, gradient + surprise / PRIOR_WIDTH
 
         bounds = np.column_stack([self._prior - 4, self._prior + 4])
         options = {"maxiter": 6, "ftol": 1e-3}
@@ -113,13 +117,13 @@ class Surrogate:
 
     def rank(self, points: np.ndarray, rng: np.random.Generator) -> "Ranking":
         targets = self._targets()
-        if self._n_seen >= GROW * max(self._n_at_last_fit, 10):
+        if self._n_seen >= REFIT_AT_GROWTH * max(self._n_at_last_fit, 10):
             self._fit(targets)
         points = np.nan_to_num(points, nan=0.5)
         known = self._kernel(self._points, self._points)
         factor = _inverse_factor(known + self._noise(self._logs))
         whitened = factor @ targets
-        incumbent = (known @ (factor.T @ whitened)).max() + XI
+        incumbent = (known @ (factor.T @ whitened)).max() + LEAST_GAIN
         explained = factor @ self._kernel(self._points, points)
         return Ranking(self, points, explained, whitened @ explained - incumbent, rng)
 

@@ -1,0 +1,79 @@
+"""Simulates many workers: the real search and real fit times, on a simulated clock."""
+
+import heapq
+from itertools import count
+from time import perf_counter
+from typing import Any
+from unittest import mock
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from benchmarks import data
+from benchmarks.report import publish, timed
+from benchmarks.tasks import make_task
+from swarm_search import SwarmSearchCV
+from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.pools import Pool
+from swarm_search.evaluation.records import Fit, Outcome, Task
+
+LATENCY = 0.002  # seconds to send a fit to a worker and to get its outcome back
+SETTINGS = [(2, "auto", 64), (16, "auto", 64), (16, 16, 160), (64, 64, 320)]
+
+
+class SimulatedPool(Pool):
+    """The search's own time between fits counts too. ``known`` holds fits made earlier."""
+
+    def __init__(self, n_workers: int, known: dict) -> None:
+        self.n_workers, self.queue_size, self._known = n_workers, 2 * n_workers, known
+        self.clock = self.busy = 0.0
+        self._free_at, self._due, self._serial = [0.0] * n_workers, [], count()
+
+    def open(self, job: Job, **_: Any) -> Pool:
+        self.job, self._left = job, perf_counter()
+        return self
+
+    def submit(self, task: Task, fit: Fit) -> None:
+        self.clock += perf_counter() - self._left
+        if (key := (repr(fit.params), task.fold)) not in self._known:
+            self._known[key] = timed(self.job.run, fit)
+        outcome, seconds = self._known[key]
+        end = max(self.clock, heapq.heappop(self._free_at)) + LATENCY + seconds
+        heapq.heappush(self._free_at, end)
+        heapq.heappush(self._due, (end, next(self._serial), task, outcome))
+        self.busy, self._left = self.busy + seconds, perf_counter()
+
+    def next_result(self) -> tuple[Task, Outcome]:
+        end, _, task, outcome = heapq.heappop(self._due)
+        self.clock, self._left = max(self.clock + perf_counter() - self._left, end), perf_counter()
+        return task, outcome
+
+    def close(self, abort: bool) -> None:
+        pass
+
+
+def main() -> None:
+    parser = data.command_line(__doc__)
+    parser.add_argument("--tasks", nargs="+", default=["boosting:diabetes"])
+    args = parser.parse_args()
+    rows = []
+    for name in args.tasks:
+        task, known = make_task(name, args.data), {}
+        for n_workers, batch_size, budget in tqdm(SETTINGS, desc=name):
+            search = SwarmSearchCV(task.estimator, task.space, cv=task.cv, random_state=0)
+            search.set_params(batch_size=batch_size, n_candidates=budget, refit=False)
+            one, many = SimulatedPool(1, known), SimulatedPool(n_workers, known)
+            for pool in (one, many):
+                with mock.patch("swarm_search._search.open_pool", pool.open):
+                    search.fit(task.train.X, task.train.y)
+            busy = many.busy / (n_workers * many.clock)
+            rows.append((name, n_workers, batch_size, budget, busy, one.clock / many.clock))
+    columns = ["task", "workers", "batch_size", "candidates", "share busy", "speed over 1 worker"]
+    table = pd.DataFrame(rows, columns=columns).set_index("task")
+    publish(args.out / "many_workers.md", {"Simulated workers": table})
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,181 @@
+"""Overheads and scale: each way in which users call the search, against what they would use."""
+
+import multiprocessing
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import KernelPCA
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from benchmarks import data
+from benchmarks.methods import as_grid
+from benchmarks.report import load_engine, median_seconds, publish, timed
+from benchmarks.tasks import Task, make_task
+from swarm_search import Real, SwarmSearchCV
+
+# What was run, against what, the seconds of each, and a note.
+Row = tuple[str, str, float, float, str]
+ROWS, PLANE = np.arange(50.0)[:, None], {"x": Real(0, 1), "y": Real(0, 1)}
+
+
+class Dummy(BaseEstimator):
+    def __init__(self, x: float = 0, y: float = 0, seconds: float = 0) -> None:
+        self.x, self.y, self.seconds = x, y, seconds
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        end = time.perf_counter() + self.seconds
+        while time.perf_counter() < end:
+            pass
+        return self
+
+    def score(self, X: Any, y: Any = None) -> float:
+        return 0.01 * np.sin(X[0][0] + 40 * self.x) - (self.x - 0.3) ** 2 - (self.y - 0.7) ** 2
+
+
+def _against_grid(label: str, model: Any, grid: Any, X: Any, y: Any, **shared: Any) -> Row:
+    theirs = timed(GridSearchCV(model, grid, **shared).fit, X, y)[1]
+    ours = median_seconds(SwarmSearchCV(model, grid, **shared).fit, X, y)
+    return label, "GridSearchCV", theirs, ours, ""
+
+
+def whole_grids(task: Task) -> Iterator[Row]:
+    model, grid, X, y = task.estimator, as_grid(task.space, 36), task.train.X, task.train.y
+    yield _against_grid(f"36-point SVC grid, {len(y):,} rows", model, grid, X, y)
+    X, y = X[:: len(y) // 1000], y[:: len(y) // 1000]
+    label = f"the same, {len(y):,} rows"
+    yield _against_grid(f"{label}, DataFrame", model, grid, pd.DataFrame(X), pd.Series(y))
+    scoring = ["accuracy", "f1_macro", "balanced_accuracy"]
+    yield _against_grid(f"{label}, 3 metrics", model, grid, X, y, scoring=scoring, refit="accuracy")
+    for kernel in ("linear", "poly"):
+        other = {"model__kernel": [kernel], "model__C": np.geomspace(0.01, 10, 36)}
+        yield _against_grid(f"{label}, {kernel} kernel", model, other, X, y)
+    nested = [
+        timed(cross_val_score, search(model, grid), X, y, cv=3)[1]
+        for search in (GridSearchCV, SwarmSearchCV)
+    ]
+    yield f"{label}, in cross_val_score", "GridSearchCV", *nested, ""
+    last = RidgeClassifier() if task.train.is_classification else Ridge()
+    heavy = make_pipeline(StandardScaler(), KernelPCA(30, kernel="rbf", random_state=0), last)
+    alphas = {f"{heavy.steps[-1][0]}__alpha": np.geomspace(1e-3, 10, 12)}
+    yield _against_grid("12-point grid behind KernelPCA", heavy, alphas, X, y)
+
+
+def _peak_megabytes() -> str:
+    return f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:,.0f} MB"
+
+
+def _in_new_process(function: Any, *args: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(function, *args).result()
+
+
+def _instant(n: int) -> Row:
+    ours = timed(SwarmSearchCV(Dummy(), PLANE, n_candidates=n, random_state=0).fit, ROWS)[1]
+    peak = _peak_megabytes()
+    theirs = timed(RandomizedSearchCV(Dummy(), PLANE, n_iter=n).fit, ROWS)[1]
+    return f"instant estimator, {n:,} candidates", "RandomizedSearchCV", theirs, ours, peak
+
+
+def overheads() -> Iterator[Row]:
+    for n in (200, 2000, 20_000):
+        yield _in_new_process(_instant, n)
+    script = (
+        "from sklearn.datasets import load_iris; from sklearn.svm import SVC; from {} as Search\n"
+        "Search(SVC(), dict(C=[0.1, 1, 10], gamma=[0.01, 0.1, 1])).fit(*load_iris(return_X_y=True))"
+    )
+    imports = ("sklearn.model_selection import GridSearchCV", "swarm_search import SwarmSearchCV")
+    commands = [[sys.executable, "-c", script.format(each)] for each in imports]
+    seconds = [median_seconds(subprocess.check_call, command, repeats=7) for command in commands]
+    yield "9-point grid on iris, in a new process", "GridSearchCV", *seconds, ""
+    search = SwarmSearchCV(Dummy(seconds=0.02), PLANE, random_state=0)
+    with TemporaryDirectory() as folder:
+        stored = clone(search).set_params(checkpoint=Path(folder, "search.db"))
+        plain, saved = (timed(each.fit, ROWS)[1] for each in (search, stored))
+    yield "checkpoint, fits of 20 ms", "none", plain, saved, f"costs {saved / plain - 1:.1%}"
+
+
+def two_workers(tasks: list[Task]) -> Iterator[Row]:
+    cases = [("fits of 50 ms", Dummy(seconds=0.05), PLANE, ROWS, None)]
+    cases += [(t.name, t.estimator, t.space, t.train.X, t.train.y) for t in tasks]
+    for label, model, space, X, y in cases:
+        SwarmSearchCV(model, space, n_candidates=2, n_jobs=2).fit(X, y)  # starts the workers
+        (one, alone), (two, together) = (
+            timed(SwarmSearchCV(model, space, n_candidates=64, n_jobs=n, random_state=0).fit, X, y)
+            for n in (1, 2)
+        )
+        same = "same" if one.cv_results_["params"] == two.cv_results_["params"] else "DIFFERENT"
+        note = f"{same} result; mean fit {1e3 * one.cv_results_['mean_fit_time'].mean():.0f} ms"
+        yield f"n_jobs=2, {label}", "n_jobs=1", alone, together, note
+
+
+def _large(name: str, folder: Path | None) -> list[Row]:
+    load_engine()
+    task = make_task(f"svm:{name}", folder, max_rows=25_000)
+    X, y = (
+        np.concatenate(parts)
+        for parts in ((task.train.X, task.held_out.X), (task.train.y, task.held_out.y))
+    )
+    search, seconds = timed(
+        SwarmSearchCV(task.estimator, task.space, cv=task.cv, random_state=0).fit, X, y
+    )
+    note, results, rows = (
+        f"whole search {seconds:.0f} s, {_peak_megabytes()}",
+        search.cv_results_,
+        [],
+    )
+    fit_times, fold = results["mean_fit_time"], [next(task.cv.split(X, y))]
+    order = [i for i in np.argsort(fit_times) if results["engine"][i] == "fast"]
+    for label, rank in (("quickest", 0), ("median", len(order) // 2), ("slowest", -1)):
+        # Two candidates, with no winner to confirm, so that the engine makes both fits.
+        grid = [{key: [value] for key, value in results["params"][order[rank]].items()}]
+        scoring = {"a": "accuracy" if task.train.is_classification else "r2"}
+        shared = {"cv": fold, "scoring": scoring, "refit": False}
+        theirs = timed(GridSearchCV(task.estimator, grid, **shared).fit, X, y)[1]
+        ours = timed(SwarmSearchCV(task.estimator, grid * 2, **shared).fit, X, y)[1] / 2
+        rows.append((f"{name}, {len(y):,} rows, {label} fit", "libsvm", theirs, ours, note))
+        note = ""
+    return rows
+
+
+def main() -> None:
+    parser = data.command_line(__doc__)
+    parser.add_argument("--classification", default="digits", help="the data set for whole grids")
+    parser.add_argument("--parallel", nargs="+", default=["boosting:diabetes"], help="tasks")
+    parser.add_argument("--large", nargs="+", default=[], help="data sets to search whole")
+    parser.add_argument("--only", choices=["grids", "overheads", "workers", "large"])
+    args = parser.parse_args()
+    load_engine()
+    groups = {
+        "grids": lambda: whole_grids(make_task(f"svm:{args.classification}", args.data, 2500)),
+        "overheads": overheads,
+        "workers": lambda: two_workers([make_task(name, args.data) for name in args.parallel]),
+        "large": lambda: (
+            r for name in args.large for r in _in_new_process(_large, name, args.data)
+        ),
+    }
+    rows = (row for name, group in groups.items() if args.only in (None, name) for row in group())
+    table = pd.DataFrame(
+        tqdm(rows), columns=["scenario", "against", "theirs, s", "ours, s", "note"]
+    )
+    table.insert(4, "speed", table["theirs, s"] / table["ours, s"])
+    publish(args.out / "scenarios.md", {"Scenarios": table.set_index("scenario")})
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,179 @@
+"""How long each tuner takes to reach a good score, side by side. See docs/benchmarks.md."""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.stats import gmean
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from benchmarks import data
+from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run
+from benchmarks.report import load_engine, publish
+from benchmarks.tasks import FAMILIES, make_task
+from swarm_search import SwarmSearchCV
+
+METHODS = PEERS | SWARMS | ABLATIONS
+DEFAULT = SwarmSearchCV(None, {}).algorithm
+Runs = dict[str, list[Run]]
+
+
+@cache
+def _warm_up() -> None:
+    """Imports that are made on first use, such as torch's and numba's, are off the clock."""
+    load_engine()
+    for method in (PEERS["GP"], SWARMS[DEFAULT]):
+        method(make_task("svm:wine", None), 0)
+
+
+def _run_seed(name: str, seed: int, args: argparse.Namespace) -> tuple[str, dict[str, Run]]:
+    """Every method in turn, on one core."""
+    task, runs = make_task(name, args.data, args.max_rows), {}
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        _warm_up()
+        for method, run in METHODS.items():
+            is_repeat = (method == "grid" and seed > 0) or (
+                method in ABLATIONS and seed >= args.ablation_seeds
+            )
+            if is_repeat or (method == "no engine" and not name.startswith("svm")):
+                continue
+            kept = args.out / "runs" / f"{name} {args.max_rows} {method} {seed}".replace(":", " ")
+            reuse = args.keep_peers and method in PEERS and kept.exists()
+            runs[method] = joblib.load(kept) if reuse else run(task, seed)
+            joblib.dump(runs[method], kept)
+    return name, runs
+
+
+def target_of(runs: Runs) -> float:
+    scores = [run.score for method in OPTUNA for run in runs[method]]
+    return float(np.quantile(scores, 0.25)) - 1e-12  # equal means may differ by rounding
+
+
+def summarise(runs: Runs) -> pd.DataFrame:
+    """One row for each method."""
+    target, usual = target_of(runs), np.median([run.total for run in runs["pruned TPE"]])
+
+    def seconds(run: Run) -> float:
+        reached = (time + run.closing for time, score in run.trace if score >= target)
+        return next(reached, 2 * max(run.total, usual))
+
+    table = pd.DataFrame(
+        {
+            method: {
+                "seconds": np.median([seconds(run) for run in own]),
+                "reached": np.mean([run.score >= target for run in own]),
+                "whole run": np.median([run.total for run in own]),
+                "closing": np.median([run.closing for run in own]),
+                "held out": np.mean([run.held_out for run in own]),
+            }
+            for method, own in runs.items()
+        }
+    ).T
+    best = table.loc[list(PEERS), "seconds"].idxmin()
+    return table.assign(
+        speed=table.seconds[best] / table.seconds,
+        whole_speed=usual / table["whole run"],
+        held_out_lead=table["held out"] - table.loc[list(OPTUNA), "held out"].mean(),
+        best_peer=best,
+    )
+
+
+def _racing_cost(runs: Runs) -> list[float]:
+    pairs = zip(runs.get("no racing", []), runs[DEFAULT], strict=False)
+    return [(full.score - raced.score) / (full.standard_error or np.inf) for full, raced in pairs]
+
+
+def tables(results: dict[str, Runs], apart: list[str]) -> dict[str, pd.DataFrame]:
+    rows = pd.concat({name: summarise(runs) for name, runs in results.items()})
+    rows = rows.rename_axis(["task", "method"]).reset_index()
+    rows["kind"] = np.where(rows.task.str.startswith("svm"), "SVM", "other")
+    rows["set"] = np.where(rows.task.str.split(":").str[1].isin(apart), "apart", "tuned on")
+
+    def by_method(column: str, average: Callable, groups: list[str]) -> pd.DataFrame:
+        table = rows.pivot_table(column, "method", groups, average, sort=False)
+        return table.set_axis([", ".join(np.atleast_1d(group)) for group in table], axis=1)
+
+    ours = rows[rows.method == DEFAULT].set_index("task")
+    columns = ["set", "best_peer", "seconds", "closing", "speed", "reached", "whole run"]
+    costs = {name: _racing_cost(runs) for name, runs in results.items()}
+    costs["all"] = [cost for own in costs.values() for cost in own]
+    return {
+        "Speed to target, against each task's best peer (geometric mean)": pd.concat(
+            [by_method("speed", gmean, ["kind"]), by_method("speed", gmean, ["kind", "set"])],
+            axis=1,
+        ),
+        "Share of runs that reach the target": by_method("reached", np.mean, ["kind"]),
+        "Speed of the whole run, against pruned TPE": by_method("whole_speed", gmean, ["kind"]),
+        "Held-out score, less Optuna's": by_method("held_out_lead", np.mean, ["kind"]),
+        f"Each task, with the default ({DEFAULT})": ours[[*columns, "held_out_lead"]],
+        "Seconds to target": rows.pivot_table("seconds", "task", "method", sort=False),
+        "Score lost to racing, in standard errors": pd.DataFrame(
+            {"median": {name: pd.Series(own).median() for name, own in costs.items()}}
+        ),
+    }
+
+
+def plot(name: str, runs: Runs, folder: Path) -> None:
+    """The median over seeds of the best score, by the time at which it could be delivered."""
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes, target = figure.subplots(), target_of(runs)
+    everything = [run for own in runs.values() for run in own]
+    first = min(run.closing + run.trace[0][0] for run in everything)
+    times = np.geomspace(first, max(run.total for run in everything), 300)
+    for method in PEERS | SWARMS:
+        curves = [
+            [
+                max((s for t, s in run.trace if t + run.closing <= time), default=-np.inf)
+                for time in times
+            ]
+            for run in runs[method]
+        ]
+        axes.plot(times, np.median(curves, axis=0), "-" if method in SWARMS else "--", label=method)
+    axes.axhline(target, color="black", linewidth=0.5, label="target")
+    scores = [run.score for run in everything]
+    margin = max(max(scores) - np.quantile(scores, 0.1), 0.002)
+    axes.set(xscale="log", xlabel="seconds", ylabel="best cross-validated score")
+    axes.set_ylim(target - 3 * margin, max(scores) + margin / 2)
+    axes.set_title(name, parse_math=False)
+    figure.legend(loc="outside right")
+    figure.savefig(folder / f"{name.replace(':', '_')}.png")
+
+
+def main() -> None:
+    parser = data.command_line(__doc__)
+    parser.add_argument("--tasks", nargs="+", help=f"family:data[:ordered], of {list(FAMILIES)}")
+    parser.add_argument("--apart", nargs="+", default=[], help="data sets to report apart")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--ablation-seeds", type=int, default=1)
+    parser.add_argument("--max-rows", type=int, default=2000)
+    parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
+    parser.add_argument("--keep-peers", action="store_true", help="reuse the peers' last runs")
+    args = parser.parse_args()
+    sets, others = data.names(args.data), [family for family in FAMILIES if family != "svm"]
+    names = args.tasks or [
+        f"{family}:{name}" for i, name in enumerate(sets) for family in ("svm", others[i % 4])
+    ]
+    (args.out / "runs").mkdir(parents=True, exist_ok=True)
+    jobs = [joblib.delayed(_run_seed)(n, seed, args) for n in names for seed in range(args.seeds)]
+    results: dict[str, Runs] = {name: {} for name in names}
+    parallel = joblib.Parallel(args.processes, return_as="generator", batch_size=1)
+    for name, runs in tqdm(parallel(jobs), total=len(jobs)):
+        for method, run in runs.items():
+            results[name].setdefault(method, []).append(run)
+    publish(args.out / "time_to_target.md", tables(results, args.apart))
+    for name, own in results.items():
+        plot(name, own, args.out)
+
+
+if __name__ == "__main__":
+    # Workers must find the functions under the module's own name.
+    from benchmarks.time_to_target import main as run_main
+
+    run_main()
