@@ -47,9 +47,17 @@ def _one_sided(dual: Dual, u: np.ndarray, gradient: np.ndarray) -> tuple[np.ndar
     return np.where(u < dual.upper, up, -np.inf), np.where(u > dual.lower, down, np.inf)
 
 
-def _most_violating(up: np.ndarray, down: np.ndarray, size: int) -> np.ndarray:
-    """A mask of the ``size / 2`` highest in ``up`` and as many of the lowest in ``down``."""
-    chosen, half = np.zeros(len(up), dtype=bool), size // 2
+def _working_set(up: np.ndarray, down: np.ndarray, age: np.ndarray, size: int) -> np.ndarray:
+    """A mask of the highest in ``up``, as many of the lowest in ``down``, and some that stay on.
+
+    Free variables that joined lately stay, in up to half of the places. Without them the next
+    round would undo much of the last.
+    """
+    chosen = np.zeros(len(up), dtype=bool)
+    recent = ((age > 0) & (up == down)).nonzero()[0]
+    staying = recent[age[recent].argsort(kind="stable")[: size // 4 * 2]]
+    half = (size - len(staying)) // 2
+    chosen[staying] = True
     chosen[np.argpartition(-up, half)[:half]] = True
     chosen[np.argpartition(down, half)[:half]] = True
     return chosen
@@ -67,6 +75,7 @@ def decompose(
     firsts, sizes = dual.starts[:-1], np.diff(dual.starts)
     n_steps = np.zeros(len(sizes), dtype=np.int64)
     max_steps = np.iinfo(np.int64).max if max_steps < 0 else max_steps
+    age = np.zeros(len(u), dtype=np.int64)  # rounds in a row in the working set
     n_fruitless = 0
     while True:
         up, down = _one_sided(dual, u, gradient)
@@ -77,15 +86,13 @@ def decompose(
         if abandoned or not is_open.any():
             break
         # A variable that no other could be paired with to any gain is left out.
-        floor, ceiling = (
-            np.where(is_open, bottom, np.inf),
-            np.where(is_open, top, -np.inf),
-        )
+        floor, ceiling = np.where(is_open, bottom, np.inf), np.where(is_open, top, -np.inf)
         wanted = (up > floor.repeat(sizes)) | (down < ceiling.repeat(sizes))
         is_cut = np.add.reduceat(wanted, firsts, dtype=np.intp) > solver.working_set_size
         for programme in is_cut.nonzero()[0]:
             own = slice(*dual.starts[programme : programme + 2])
-            wanted[own] &= _most_violating(up[own], down[own], solver.working_set_size)
+            wanted[own] &= _working_set(up[own], down[own], age[own], solver.working_set_size)
+        age = (age + 1) * wanted
         members = wanted.nonzero()[0]
         before = u[members]
         work = Round(

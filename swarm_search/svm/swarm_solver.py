@@ -10,8 +10,8 @@ from swarm_search.svm.decomposition import Round
 from swarm_search.svm.dual import Dual, Kernel
 from swarm_search.swarms import Flock, Swarm
 
-GENERATIONS = 8
-SCALE = 0.5
+# A rough answer is enough, since the next round goes on from it.
+GENERATIONS = 4
 
 
 class KernelRows:
@@ -107,8 +107,12 @@ class SwarmSolver:
             step = x - origin
             return (step * (slope - step @ half_K)).sum(axis=1)
 
-        shape = (self._swarm.n_particles, len(u))
-        start = project(self._rng.normal(origin, SCALE * scale / unit, shape))
+        # That scale suits one pair. If the two are nearly alike or a hair from a bound, only
+        # shorter steps gain, so some particles start closer.
+        spread = np.full((self._swarm.n_particles, 1), scale)
+        cautious = (slope[i] - slope[j]) / max(4 * K.diagonal().max(), 1e-12)
+        spread[1::4] = min(scale, cautious, 2 * (upper[i] - u[i]), 2 * (u[j] - lower[j]))
+        start = project(origin + spread / unit * self._rng.standard_normal((len(spread), len(u))))
         start[0] = origin  # so that no step loses
         flock = Flock(self._swarm, start, gain(start), self._rng, repair=project)
         for generation in range(GENERATIONS):
