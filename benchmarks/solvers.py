@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, SVR
@@ -21,7 +22,7 @@ MOST_ROWS_FOR_A_SWARM = 1600
 def dual_objective(model: Any, X: np.ndarray, y: np.ndarray) -> float:
     """Of a fitted RBF model with ``gamma="scale"``, summed over its pairs of classes."""
     K = rbf_kernel(model.support_vectors_, gamma=1 / (X.shape[1] * X.var()))
-    if hasattr(model, "epsilon"):
+    if is_regressor(model):
         u = model.dual_coef_[0]
         return y[model.support_] @ u - model.epsilon * np.abs(u).sum() - u @ K @ u / 2
     owner, total = np.repeat(np.arange(len(model.classes_)), model.n_support_), 0.0

@@ -133,7 +133,8 @@ def make_axis(name: str, source: Any) -> Axis:
     if hasattr(source, "ppf"):
         axis = Distribution(name, source)
         if isinstance(getattr(source, "dist", None), type(stats.randint)):
-            return WholeNumbers(Integer(*map(int, source.support())))
+            low, high = source.support()
+            return WholeNumbers(Integer(int(low), int(high)))
         return axis
     if hasattr(source, "rvs") or hasattr(source, "icdf"):
         raise TypeError(

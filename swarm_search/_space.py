@@ -102,7 +102,7 @@ class Space:
 
     def _candidate(self, branch: int, params: dict[str, Any]) -> Candidate:
         # A value from a continuum never recurs, so nothing is kept under its name.
-        keys = {
+        keys: dict[str, Hashable] = {
             name: (identity(value),) if self.grids[branch][name].size < math.inf else None
             for name, value in params.items()
         }

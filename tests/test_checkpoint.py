@@ -169,7 +169,8 @@ def test_tables_are_told_apart_by_content_not_by_layout():
 
 
 def test_the_fingerprint_is_the_same_in_another_process():
-    script = "from tests.test_checkpoint import *; print(fingerprint(defined(SOURCE), {'a', 'b', 'c'}, SVC()))"
+    script = "from tests.test_checkpoint import *\n"
+    script += "print(fingerprint(defined(SOURCE), {'a', 'b', 'c'}, SVC()))"
     other = subprocess.check_output([sys.executable, "-c", script], cwd=HERE.parent, text=True)
     assert other.strip() == fingerprint(defined(SOURCE), {"c", "b", "a"}, SVC())
 

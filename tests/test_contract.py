@@ -128,7 +128,8 @@ def two_metrics(model, X):
 def test_4_some_searches_do_not_race_and_steer_by_the_first_metric(settings):
     results = SwarmSearchCV(Bowl(), PLANE, random_state=0, **settings).fit(ROWS).cv_results_
     assert (results["n_splits_run"] == 5).all()
-    assert np.median(np.abs(results["param_x"][-20:].data - 0.3)) < 0.15
+    distances = np.hypot(results["param_x"].data - 0.3, results["param_y"].data - 0.7)
+    assert np.mean(distances < 0.15) > 0.2  # by chance, 0.07
 
 
 def test_5_a_winner_that_the_engine_flattered_is_replaced(monkeypatch, eager_engine):

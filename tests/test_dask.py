@@ -67,7 +67,7 @@ def test_the_data_goes_to_each_worker_once(tmp_path):
 
 
 def test_fit_timeout_is_refused():
-    with pytest.raises(ValueError, match="fit_timeout.*Dask"):
+    with pytest.raises(ValueError, match=r"fit_timeout.*Dask"):
         SwarmSearchCV(Bowl(), PLANE, fit_timeout=5).fit(ROWS)
 
 

@@ -69,7 +69,7 @@ def test_margins_agree_with_libsvms(
     model = SVR(**shared)
     if n_classes:
         model = SVC(
-            **shared, decision_function_shape="ovo", class_weight=weighted and "balanced" or None
+            **shared, decision_function_shape="ovo", class_weight=(weighted and "balanced") or None
         )
     stand_in, margins = by_engine(model, X[:n], y[:n], X[n:], weights)
     method = "decision_function" if n_classes else "predict"

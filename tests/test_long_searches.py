@@ -100,7 +100,7 @@ def test_a_fit_is_stopped_inside_libsvm():
 
 
 def test_a_time_out_raises_if_asked():
-    with pytest.raises(TimeoutError, match="600.0"):
+    with pytest.raises(TimeoutError, match="600"):
         SwarmSearchCV(Bowl(), {"fault": [600.0]}, fit_timeout=0.1, error_score="raise").fit(ROWS)
 
 

@@ -172,8 +172,9 @@ class _Digest:
         pending, visited = [*used.values(), *_Digest._closure(function).values(), *imported], set()
         while pending:
             module = pending.pop()
-            is_new = isinstance(module, ModuleType) and module not in visited
-            if is_new and _library_version(module.__name__) is None:
+            if not isinstance(module, ModuleType) or module in visited:
+                continue
+            if _library_version(module.__name__) is None:
                 visited.add(module)
                 for name in sorted(names & {*vars(module)}):
                     used[f"{module.__name__}.{name}"] = vars(module)[name]

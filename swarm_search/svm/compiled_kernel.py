@@ -9,11 +9,13 @@ from numba import njit
 from swarm_search.svm.dual import KERNELS
 
 LINEAR, POLY, RBF = map(KERNELS.index, ("linear", "poly", "rbf"))
+WIDE = 96  # features, from which reading them is most of the work
 LANES = 16  # float32 values in the widest vector register
 
 # No reordering of sums: a value must not depend on where in a row it was computed.
 compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 f32 = np.float32
+Four = tuple[float, float, float, float]
 
 
 class Columns(NamedTuple):
@@ -46,35 +48,49 @@ def padded(size: int) -> int:
 
 
 @compiled
-def _accumulate(points: np.ndarray, kind: int, i: int, first: int, out: np.ndarray) -> None:
-    """Four features at a time, which reads and writes ``out`` a quarter as often."""
-    out[:] = 0
-    last = first + len(out)
-    for f in range(0, len(points), 4):
-        a, b = points[f, first:last], points[f + 1, first:last]
-        c, d = points[f + 2, first:last], points[f + 3, first:last]
-        p, q, r, s = points[f, i], points[f + 1, i], points[f + 2, i], points[f + 3, i]
-        if kind == RBF:
-            for k in range(len(out)):
-                w, x, y, z = a[k] - p, b[k] - q, c[k] - r, d[k] - s
-                out[k] = out[k] + w * w + x * x + y * y + z * z
-        else:
-            for k in range(len(out)):
-                out[k] = out[k] + a[k] * p + b[k] * q + c[k] * r + d[k] * s
+def _four(points: np.ndarray, feature: int, column: int) -> Four:
+    f, k = np.uint64(feature), np.uint64(column)
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    return points[f, k], points[f + one, k], points[f + two, k], points[f + three, k]
 
 
 @compiled
-def _base_row(columns: Columns, kind: int, i: int, first: int, out: np.ndarray) -> None:
-    if columns.narrow.size:
-        _accumulate(columns.narrow, kind, i, first, out)
-    else:
-        _accumulate(columns.wide, kind, i, first, out)
+def _plus(total: float, kind: int, a: Four, b: Four) -> float:
+    """Four features at a time, which reads and writes each total a quarter as often."""
+    if kind != RBF:
+        return total + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+    w, x, y, z = a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3]
+    return total + w * w + x * x + y * y + z * z
+
+
+@compiled
+def _accumulate(points: np.ndarray, kind: int, i: int, first: int, out: np.ndarray) -> None:
+    out[:] = 0
+    for f in range(0, len(points), 4):
+        own = _four(points, f, i)
+        for k in range(len(out)):
+            out[k] = _plus(out[k], kind, _four(points, f, first + k), own)
+
+
+@compiled
+def _accumulate_four(points: np.ndarray, kind: int, i: int, out: np.ndarray) -> None:
+    """The same values for points ``i`` to ``i + 3``. Wide data is then read a quarter as often."""
+    out[:] = 0
+    for f in range(0, len(points), 4):
+        a, b = _four(points, f, i), _four(points, f, i + 1)
+        c, d = _four(points, f, i + 2), _four(points, f, i + 3)
+        for k in range(out.shape[1]):
+            other = _four(points, f, k)
+            out[0, k] = _plus(out[0, k], kind, other, a)
+            out[1, k] = _plus(out[1, k], kind, other, b)
+            out[2, k] = _plus(out[2, k], kind, other, c)
+            out[3, k] = _plus(out[3, k], kind, other, d)
 
 
 @compiled
 def fill_base(columns: Columns, kind: int, first: int, last: int) -> None:
-    for i in range(first, last):
-        _base_row(columns, kind, i, 0, columns.base[i])
+    for i in range(first, last, 4):
+        _accumulate_four(columns.narrow, kind, i, columns.base[i : i + 4])
 
 
 @compiled
@@ -96,8 +112,16 @@ def compute_row(columns: Columns, form: Form, i: int, first: int, out: np.ndarra
         base = columns.base[i, first : first + len(out)]
         for k in range(len(out)):
             out[k] = base[k]
+    elif columns.narrow.size:
+        _accumulate(columns.narrow, form.kind, i, first, out)
     else:
-        _base_row(columns, form.kind, i, first, out)
+        _accumulate(columns.wide, form.kind, i, first, out)
+    _finish(form, out)
+
+
+@compiled
+def _finish(form: Form, out: np.ndarray) -> None:
+    """From squared distances or products to the kernel."""
     if form.kind == RBF:
         gamma = f32(form.gamma)
         for k in range(len(out)):
@@ -118,10 +142,20 @@ def compute_row(columns: Columns, form: Form, i: int, first: int, out: np.ndarra
 @compiled
 def slot_of(columns: Columns, form: Form, held: Held, i: int) -> int:
     """Where in ``held.rows`` the row of training point ``i`` is, until the next call."""
-    slot = held.slot[i]
+    slot, n_train = held.slot[i], len(held.slot) - 1
+    is_wide = len(columns.narrow) >= WIDE and not columns.base.size
+    if slot < 0 and is_wide and len(held.rows) > padded(n_train):
+        # Its neighbours come almost free, and there is room for every row.
+        first, slot = i - i % 4, held.slot[-1]
+        _accumulate_four(columns.narrow, form.kind, first, held.rows[slot : slot + 4])
+        for k in range(min(4, n_train - first)):
+            _finish(form, held.rows[slot + k, :n_train])
+            held.rows[slot + k, n_train:] = 0
+            held.slot[first + k] = slot + k
+        held.slot[-1] += 4
+        return held.slot[i]
     if slot < 0:
         slot = held.slot[-1]
-        n_train = len(held.slot) - 1
         compute_row(columns, form, i, 0, held.rows[slot, :n_train])
         held.rows[slot, n_train:] = 0
         if slot < len(held.rows) - 1:

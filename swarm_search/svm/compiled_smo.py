@@ -82,7 +82,7 @@ def _optimise(
         top = max(top, _key(slope[k] + up[k], k))
 
     # The kernel within the working set. If that is every row, the held rows will do as they are.
-    in_place = size == n_train and len(held.rows) > n_train
+    in_place = size == n_train and len(held.rows) > padded(n_train)
     block = held.rows if in_place else scratch[: size * width].reshape(size, width)
     slots = held.slot if in_place else np.empty(size, np.int64)
     if not in_place:
@@ -90,7 +90,7 @@ def _optimise(
     n_fetched = 0
 
     for step in range(max_steps):
-        i = top & INDEX
+        i = int(top & INDEX)
         if slots[i] < 0 and in_place:
             slot_of(columns, form, held, i)
         elif slots[i] < 0:
@@ -107,7 +107,7 @@ def _optimise(
             gain = f32(gap * gap / curvature).view(np.int32)
             best = max(best, i32(i32(gain & ~INDEX) | i32(k)))
             widest = max(widest, f32(gap).view(np.int32))
-        j = best & INDEX
+        j = int(best & INDEX)
         if i32(widest).view(np.float32) < tol or best == j:
             return step
         if slots[j] < 0 and in_place:

@@ -25,7 +25,6 @@ LOADING, LIBSVM_CALL, LIBSVM_ENTRY = 0.5, 1.5e-3, 1.5e-8
 # share of the targets' spread, they no longer agree.
 MAX_ROUNDING = 0.05
 FLOAT32_STEP, LARGEST_VALUE = 2.0**-24, 1e12
-RELTOL = 0.0
 
 
 @lru_cache(maxsize=1024, typed=True)
@@ -39,7 +38,7 @@ def _is_valid(kind: type[SVC | SVR], name: str, value: Any) -> bool:
 
 def _settings(estimator: Any, params: dict[str, Any]) -> dict[str, Any] | None:
     """All the parameters of an SVM that the engine can stand in for."""
-    kind = type(estimator)
+    kind: Any = type(estimator)
     if kind not in (SVC, SVR):
         return None
     settings = {name: getattr(estimator, name) for name in kind._parameter_constraints} | params
@@ -68,7 +67,9 @@ def _settings(estimator: Any, params: dict[str, Any]) -> dict[str, Any] | None:
 class _Fold:
     """What all fits on a fold share. Raises for data that is left to libsvm."""
 
-    def __init__(self, data: FoldData, classifies: bool, by_distance: bool, keep_bytes: float):
+    def __init__(
+        self, data: FoldData, classifies: bool, by_distance: bool, keep_bytes: float
+    ) -> None:
         from swarm_search.svm.smo import Points
 
         X = check_array(data.X_fit, dtype=np.float64, order="C")
@@ -181,9 +182,7 @@ class SVMEngine:
             )
 
         solver = SMO(fold.points, kernel, job.working_bytes, allocate=job.cache.workspace)
-        solution = decompose(
-            dual, solver, max(settings["tol"], RELTOL * fold.spread), give_up=give_up
-        )
+        solution = decompose(dual, solver, settings["tol"], give_up=give_up)
         if job.cancelled:
             raise KeyboardInterrupt
         return solver.margins(dual, solution) if solution.converged else None

@@ -131,7 +131,7 @@ class _SwarmSVM(BaseEstimator):
         weights = _check_sample_weight(sample_weight, X, dtype=np.float64)
         if not (weights > 0).any():
             raise ValueError("Invalid input - all samples have zero or negative weights.")
-        self._kernel = Kernel.of(vars(self), X.shape[1], X.var())
+        self._kernel = Kernel.of(self.get_params(deep=False), X.shape[1], X.var())
         if not self._kernel.largest(np.square(X).sum(axis=1).max()) < 1e30:
             raise ValueError("The kernel's values are too large. Scale the features.")
         return X, y, self.C * weights

@@ -53,11 +53,10 @@ class Points:
         layout[:n_features, : len(points)] = points.T
         nothing = np.empty((0, 0), np.float32)
         narrow, wide = (nothing, layout) if needs_float64 else (layout, np.empty((0, 0)))
-        keeps = n_features >= FEATURES_WORTH_KEEPING and 4 * len(train) * len(points) <= keep_bytes
-        self.columns = Columns(
-            narrow, wide, _aligned(len(train), len(points)) if keeps else nothing
-        )
-        step = max(1, 2**28 // layout.size)  # short calls, between which Ctrl-C is heard
+        keeps = len(narrow) >= FEATURES_WORTH_KEEPING and 4 * len(train) * len(points) <= keep_bytes
+        base = _aligned(padded.py_func(len(train)), len(points)) if keeps else nothing
+        self.columns = Columns(narrow, wide, base)
+        step = 4 * max(1, 2**28 // layout.size)  # short calls, between which Ctrl-C is heard
         for first in range(0, len(self.columns.base), step):
             last = min(first + step, len(train))
             compiled_kernel.fill_base(self.columns, RBF if by_distance else LINEAR, first, last)
@@ -82,7 +81,7 @@ class SMO:
         self.working_set_size = size = min(working_set_size, compiled_smo.MAX_WORKING_SET)
         self._form = Form(KERNELS.index(kernel.name), *kernel[1:])
         n_scratch = padded.py_func(min(n, size)) ** 2 // n + 1
-        n_held = int(min(max(max_bytes / (4 * n) - n_scratch, 0), n))
+        n_held = int(min(max(max_bytes / (4 * n) - n_scratch, 0), padded.py_func(n)))
         rows = _aligned(n_scratch + n_held + 1, n, allocate=allocate)
         self._scratch = rows[:n_scratch].ravel()
         self._held = Held(rows[n_scratch:], np.append(np.full(n, -1), 0))

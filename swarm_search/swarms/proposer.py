@@ -99,12 +99,13 @@ class Proposer:
 
     def _claim_each(self, moves: Moves, size: int, n_draws: int) -> list[int]:
         """For each particle in turn, its first draw that is new."""
-        points, chosen = self._domain.snap(moves.position), []
+        points = self._domain.snap(moves.position)
+        chosen: list[int] = []
         for particle in range(size):
             row = self._first_new(points, range(particle, len(points), len(points) // n_draws))
-            if row is None and not self._displace(moves, row := particle):
+            if row is None and not self._displace(moves, particle):
                 break
-            chosen.append(row)
+            chosen.append(particle if row is None else row)
         return chosen
 
     def _screen(self, moves: Moves, size: int) -> list[int]:
@@ -112,7 +113,8 @@ class Proposer:
             # All is flat so far, so look elsewhere.
             moves.position[:] = self._rng.random(moves.position.shape)
             return self._claim_each(moves, size, n_draws=1)
-        points, chosen = self._domain.snap(moves.position), []
+        points = self._domain.snap(moves.position)
+        chosen: list[int] = []
         with _BLAS_LOCK, _get_threadpool_controller().limit(limits=1, user_api="blas"):
             ranking = self._surrogate.rank(points, self._rng)
             while len(chosen) < size and (row := self._first_new(points, ranking)) is not None:

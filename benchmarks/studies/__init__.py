@@ -1,0 +1,1 @@
+"""Three published studies, reproduced through the public API. See docs/studies.md."""
