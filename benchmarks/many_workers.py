@@ -30,7 +30,7 @@ class SimulatedPool(Pool):
         self.clock = self.busy = 0.0
         self._free_at, self._due, self._serial = [0.0] * n_workers, [], count()
 
-    def open(self, job: Job, **_: Any) -> Pool:
+    def open(self, job: Job, *_: Any) -> Pool:
         self.job, self._left = job, perf_counter()
         return self
 

@@ -27,12 +27,12 @@ class Progress:
 
     def begin(self, whole: bool) -> None:
         limit, n_fits = "" if whole else "up to ", self._budget * self._n_splits
-        self.note(
+        self._note(
             f"Fitting {self._n_splits} folds for each of {limit}{self._budget} candidates, "
             f"totalling {limit}{n_fits} fits"
         )
 
-    def note(self, line: str) -> None:
+    def _note(self, line: str) -> None:
         if self._verbose:
             _say(line)
 
@@ -47,13 +47,18 @@ class Progress:
             left = min(elapsed * (self._budget / n_done - 1), max(self._max_time - elapsed, 0))
             self._status(n_done, best_score, f"about {_clock(left)} left")
 
-    def end(self, n_done: int, best_score: float, reason: str) -> None:
+    def end(self, n_done: int, best_score: float, reason: str, at_bounds: dict[str, Any]) -> None:
         self._status(n_done, best_score, reason)
+        for name, value in at_bounds.items():
+            self._note(
+                f"The best {name}, {value}, lies at an end of its range. refined_space() gives "
+                "ranges for a second stage."
+            )
 
     def _status(self, n_done: int, best_score: float, outlook: str) -> None:
         best = "no score yet" if math.isnan(best_score) else f"best score {best_score:.6g}"
         elapsed = _clock(time.monotonic() - self._start)
-        self.note(f"{n_done}/{self._budget} candidates, {best}, {elapsed} elapsed, {outlook}")
+        self._note(f"{n_done}/{self._budget} candidates, {best}, {elapsed} elapsed, {outlook}")
 
     def fit_ended(self, task: Task, outcome: Outcome) -> None:
         if self._verbose < 2:

@@ -11,6 +11,7 @@ from swarm_search._private import (
     _warn_or_raise_about_fit_failures,
     _yield_masked_array_for_each_param,
 )
+from swarm_search.evaluation.job import Job
 from swarm_search.evaluation.records import Candidate, Outcome
 from swarm_search.evaluation.scoring import Metrics
 
@@ -40,17 +41,11 @@ class Results:
     """A row for each candidate that has run at least one fold."""
 
     def __init__(
-        self,
-        candidates: Sequence[Candidate],
-        n_splits: int,
-        metrics: Metrics,
-        with_train: bool,
-        is_plain_grid: bool,
+        self, candidates: Sequence[Candidate], job: Job, metrics: Metrics, is_whole_grid: bool
     ) -> None:
         self.rows = [candidate for candidate in candidates if candidate.outcomes]
-        self._metrics, self._with_train = metrics, with_train
-        self._is_plain_grid = is_plain_grid
-        self._ran = np.zeros((len(self.rows), n_splits), dtype=bool)
+        self._job, self._metrics = job, metrics
+        self._ran = np.zeros((len(self.rows), job.n_splits), dtype=bool)
         self._outcomes: list[Outcome] = []
         for row, candidate in enumerate(self.rows):
             folds = sorted(candidate.outcomes)
@@ -60,8 +55,10 @@ class Results:
         self.complete = self._ran.all(axis=1) & ~abandoned
         self._abandoned = abandoned
         self.all_failed = all(outcome.error for outcome in self._outcomes)
+        self.table = self._columns(is_whole_grid and job.engine is None and self.complete.all())
+        self.means = self.table[f"mean_test_{metrics.steering}"]
 
-    def _table(self, value: Callable[[Outcome], Any], fill: float = np.nan) -> np.ndarray:
+    def _by_fold(self, value: Callable[[Outcome], Any], fill: float = np.nan) -> np.ndarray:
         table = np.full(self._ran.shape, fill, dtype=float)
         table[self._ran] = [value(outcome) for outcome in self._outcomes]
         return table
@@ -79,7 +76,7 @@ class Results:
 
     def estimates(self) -> np.ndarray:
         """Means on the steering metric. A dropped row's comes from comparing it with its rival."""
-        table = self._table(self._metrics.value)
+        table = self._by_fold(self._metrics.value)
         with np.errstate(invalid="ignore"):
             means = self._mean(table)
         scored = np.flatnonzero(self.complete & np.isfinite(means))
@@ -90,9 +87,7 @@ class Results:
                 rival = row_of.get(self.rows[row].rival or self.rows[winner])
                 rival = rival if rival in usable else winner
                 means[row] = means[rival] + (table[row] - table[rival])[self._ran[row]].mean()
-        means[self._abandoned] = [
-            self._metrics.value(Outcome()) for _ in range(self._abandoned.sum())
-        ]
+        means[self._abandoned] = self._metrics.value(Outcome())
         return means
 
     def _steering_means(self) -> np.ndarray:
@@ -117,18 +112,18 @@ class Results:
             n_above += tier.sum()
         return ranks
 
-    def as_dict(self) -> dict[str, Any]:
+    def _columns(self, is_plain_grid: bool) -> dict[str, Any]:
         params = [candidate.params for candidate in self.rows]
         results = {
-            **self._summary("fit_time", self._table(lambda outcome: outcome.fit_time)),
-            **self._summary("score_time", self._table(lambda outcome: outcome.score_time)),
+            **self._summary("fit_time", self._by_fold(lambda outcome: outcome.fit_time)),
+            **self._summary("score_time", self._by_fold(lambda outcome: outcome.score_time)),
             **dict(_yield_masked_array_for_each_param(params)),
             "params": params,
         }
         for metric in self._metrics.names:
-            for part in ("test", "train")[: 1 + self._with_train]:
+            for part in ("test", "train")[: 1 + self._job.return_train_score]:
                 name = f"{part}_{metric}"
-                table = self._table(lambda o, m=metric, p=part: self._metrics.value(o, m, p))  # type: ignore[misc]
+                table = self._by_fold(lambda o, m=metric, p=part: self._metrics.value(o, m, p))  # type: ignore[misc]
                 results |= self._summary(name, table, splits=True)
                 if part == "test":
                     steers = metric == self._metrics.steering
@@ -141,16 +136,14 @@ class Results:
             "n_splits_run": self._ran.sum(axis=1),
             "engine": np.array(engines, dtype=object),
         }
-        if self._is_plain_grid and self.complete.all():
-            return GridTable(results, added)
-        return results | added
+        return GridTable(results, added) if is_plain_grid else results | added
 
-    def report_failures(self, results: dict[str, Any], error_score: Any) -> None:
+    def report_failures(self) -> None:
         """Warn as ``GridSearchCV`` does, once for each cause; raise if every fit failed."""
         errors = [{"fit_error": outcome.error} for outcome in self._outcomes]
-        _warn_or_raise_about_fit_failures(errors, error_score)
-        fitted = ~self._table(lambda outcome: outcome.error is not None, fill=0).any(axis=1)
-        for name, means in results.items():
+        _warn_or_raise_about_fit_failures(errors, self._job.error_score)
+        fitted = ~self._by_fold(lambda outcome: outcome.error is not None, fill=0).any(axis=1)
+        for name, means in self.table.items():
             if (
                 name.startswith(("mean_test_", "mean_train_"))
                 and not np.isfinite(means[fitted]).all()

@@ -2,8 +2,8 @@
 
 import math
 import time
+import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -25,40 +25,38 @@ class Run:
     def __init__(
         self,
         space: Space,
+        evaluator: Evaluator,
         metrics: Metrics,
         progress: Progress,
-        make_evaluator: Callable[..., Evaluator],
         *,
-        n_splits: int,
         racing: bool,
-        with_train: bool,
         started: float,
         max_time: float | None,
     ) -> None:
-        self._space, self._metrics, self._progress = space, metrics, progress
-        self._n_splits, self._with_train, self._started = n_splits, with_train, started
-        self.evaluator = make_evaluator(on_outcome=self._on_outcome)
-        self._race = Race(self.evaluator, metrics, n_splits, racing)
+        self._space, self.evaluator, self._started = space, evaluator, started
+        self.metrics, self.progress = metrics, progress
+        evaluator.on_outcome = self._on_outcome
+        self._race = Race(evaluator, metrics, evaluator.job.n_splits, racing)
         self._deadline = time.time() + (max_time or math.inf) - self._elapsed()
         self._history: list[dict[str, float]] = []
         self._n_begun = 0
         self._is_open = False  # whether there are fits that the history does not cover yet
-        self._is_plain_grid = False
+        self._is_whole = False
         self.ending = "done"
 
     def _elapsed(self) -> float:
         return time.perf_counter() - self._started
 
     def _on_outcome(self, task: Task, outcome: Outcome) -> None:
-        self._metrics.notice(outcome)
-        self._progress.fit_ended(task, outcome)
+        self.metrics.notice(outcome)
+        self.progress.fit_ended(task, outcome)
         if task.confirming:
             return
         candidate = task.candidate
         self._n_begun += len(candidate.outcomes) == 1
         if self._race.is_complete(candidate):
             self._race.admit(candidate)
-            self._progress.advance(self._n_begun, self._race.best_score)
+            self.progress.advance(self._n_begun, self._race.best_score)
 
     def _score(self, generation: list[Candidate], racing: bool) -> None:
         self._is_open = True
@@ -71,7 +69,7 @@ class Run:
             self._finish_one(generation)
         self._history.append(self._entry())
         self._is_open = False
-        self._progress.advance(self._n_begun, self._race.best_score)
+        self.progress.advance(self._n_begun, self._race.best_score)
 
     def _finish_one(self, generation: list[Candidate]) -> None:
         """Whatever the clock says, go on until there is a candidate to return."""
@@ -89,12 +87,14 @@ class Run:
             "n_fits": self.evaluator.n_fits,
         }
 
-    def score_whole_grid(self, has_engine: bool) -> None:
-        self._is_plain_grid = not has_engine
+    def score_whole_grid(self) -> None:
+        self._is_whole = True
+        self.progress.begin(whole=True)
         self._space.claim_all()
         self._score(self._space.candidates, racing=False)
 
     def search(self, proposer: Proposer, budget: int, may_converge: bool) -> None:
+        self.progress.begin(whole=False)
         candidates, race = self._space.candidates, self._race
         record, n_at_record = -math.inf, 0
         while len(candidates) < budget:
@@ -119,27 +119,20 @@ class Run:
 
     def results(self) -> Results:
         candidates = self._space.candidates
-        if self._metrics.picks_winner and not self._metrics.allow_racing:
+        if self.metrics.picks_winner and not self.metrics.allow_racing:
             # A callable refit would take the mean of a row that was cut short at face value.
             candidates = [c for c in candidates if c.abandoned or self._race.is_complete(c)]
-        return Results(
-            candidates,
-            self._n_splits,
-            self._metrics,
-            self._with_train,
-            self._is_plain_grid,
-        )
+        return Results(candidates, self.evaluator.job, self.metrics, self._is_whole)
 
-    def conclude(self, choose: Callable[[dict[str, Any]], int]) -> tuple[Results, dict, int | None]:
+    def conclude(self, choose: Callable[[str, dict], int]) -> tuple[Results, int | None]:
         """Make sure that the winner's scores are the user's own estimator's, on every fold."""
+        self.evaluator.deadline = math.inf
         while True:
-            results = self.results()
-            table = results.as_dict()
-            if not self._metrics.picks_winner or (results.all_failed and results.complete.any()):
-                return results, table, None
-            index = choose(table)
+            results, index = self.results(), None
+            if not self.metrics.picks_winner or (results.all_failed and results.complete.any()):
+                break
+            index = choose(self.metrics.steering, results.table)
             winner = results.rows[index]
-            self.evaluator.deadline = math.inf
             if not (winner.abandoned or self._race.is_complete(winner)):
                 self._race.finish([winner])
             elif winner.by_engine and not winner.abandoned:
@@ -147,7 +140,9 @@ class Run:
             elif overtakers := self._overtakers(results):
                 self._race.finish(overtakers)
             else:
-                return results, table, index
+                break
+        self.evaluator.drain()
+        return results, index
 
     def _overtakers(self, results: Results) -> list[Candidate]:
         """Dropped candidates that no longer trail, now that their rival has been scored again."""
@@ -162,13 +157,22 @@ class Run:
         folds = [fold for fold, outcome in sorted(winner.outcomes.items()) if outcome.by_engine]
         self.evaluator.run(Task(winner, fold, confirming=True) for fold in folds)
 
-    def history(self, table: dict[str, Any], complete: np.ndarray) -> dict[str, np.ndarray]:
-        """Scores are taken from the final table, in which the winner's have been confirmed."""
+    def report_failures(self, results: Results) -> None:
+        results.report_failures()
+        if n_lost := self.evaluator.n_recovered:
+            warnings.warn(
+                "A worker process died, by a crash or by running out of memory. "
+                f"{n_lost} fits that were lost with it were run again.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+
+    def history(self, results: Results) -> dict[str, np.ndarray]:
+        """The last best score is that of the final table, in which the winner is confirmed."""
         entries = self._history + [self._entry()] * self._is_open
         history = {name: np.array([entry[name] for entry in entries]) for name in self._entry()}
         if entries:
-            means = table[f"mean_test_{self._metrics.steering}"][complete]
-            best = np.fmax.reduce(means, initial=np.nan)
+            best = np.fmax.reduce(results.means[results.complete], initial=np.nan)
             history["best_score"] = np.minimum(history["best_score"], best)
             history["best_score"][-1], history["n_fits"][-1] = best, self.evaluator.n_fits
         return {"generation": np.arange(len(entries)), **history}

@@ -2,7 +2,6 @@
 
 import os
 import time
-import warnings
 from contextlib import ExitStack, closing
 from functools import partial
 from numbers import Integral, Real
@@ -33,7 +32,7 @@ from swarm_search.evaluation.callbacks import announced, leaves
 from swarm_search.evaluation.checkpoint import Checkpoint, Store
 from swarm_search.evaluation.evaluator import Evaluator
 from swarm_search.evaluation.job import Job, configured
-from swarm_search.evaluation.pools import open_pool
+from swarm_search.evaluation.pools import Pool, open_pool
 from swarm_search.evaluation.records import Fold
 from swarm_search.evaluation.scoring import Metrics
 from swarm_search.svm.engine import choose_engine
@@ -222,11 +221,8 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             The fitted search.
         """
         started = time.perf_counter()
-        swarm, space, estimator = (
-            as_swarm(self.algorithm),
-            Space(self.param_grid),
-            clone(self.estimator),
-        )
+        swarm, space = as_swarm(self.algorithm), Space(self.param_grid)
+        estimator = clone(self.estimator)
         scorer, _ = self._get_scorers()
         X, y = indexable(X, y)
         params = _check_method_params(X, params=params)
@@ -249,7 +245,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             caller=self if hasattr(self, "_skl_callbacks") else None,
         )
         if self.engine == "auto":
-            job.engine = choose_engine(job, space.samples(), min(budget, space.size))
+            job.engine = choose_engine(job, space.samples(), budget)
 
         with ExitStack() as stack:
             checkpoint = None
@@ -257,15 +253,21 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 store = stack.enter_context(closing(Store(self.checkpoint)))
                 checkpoint = Checkpoint(store, job, self.fit_timeout)
                 folds = checkpoint.use_folds(folds, cv, routed.splitter.split)
-            self._forget_last_fit()
-            self.n_splits_ = len(folds)
-            self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
-            root = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
-            stack.enter_context(announced(root, self, X, y, params))
-            self._search(job, space, swarm, folds, checkpoint, root, started)
+            with open_pool(
+                job, self.n_jobs, self.pre_dispatch, self.fit_timeout, self.cache_size * 2**20
+            ) as pool:
+                self._forget_last_fit()  # only now, so that refused input costs nothing
+                self.n_splits_ = len(folds)
+                self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
+                root = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
+                stack.enter_context(announced(root, self, X, y, params))
+                self._search(space, swarm, pool, folds, checkpoint, root, started)
             if self.refit:
                 self._refit(job, root, params)
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "best_estimator_" if self.refit else "cv_results_")
 
     def __dir__(self) -> list[str]:
         # Like its columns (see ``GridTable``), a plain grid search lists GridSearchCV's attributes.
@@ -282,8 +284,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             budget = max(64, 40 + 20 * space.n_parameters)
         else:
             budget = int(self.n_candidates)
-        if space.size > budget:
-            space.check_searchable()
+        if space.size <= budget:
+            return int(space.size)
+        space.check_searchable()
         return budget
 
     def _proposer(self, swarm: Swarm, space: Space, checkpoint: Checkpoint | None) -> Proposer:
@@ -297,106 +300,61 @@ multimetric_, classes_, n_features_in_, feature_names_in_
 
     def _search(
         self,
-        job: Job,
         space: Space,
         swarm: Swarm,
+        pool: Pool,
         folds: list[Fold],
         checkpoint: Checkpoint | None,
         root: Any,
         started: float,
     ) -> None:
-        budget = self._budget(space)
-        is_whole, budget = space.size <= budget, int(min(budget, space.size))
-        metrics = Metrics(
-            job.scorer, self.refit, self.error_score, self._check_refit_for_multimetric
-        )
-        progress = Progress(self.verbose, budget, len(folds), self.max_time)
+        job, budget = pool.job, self._budget(space)
         context = root.subcontext(
             task_name="search",
             max_subtasks=(budget + bool(job.engine)) * len(folds),
             sequential_subtasks=False,
         )
-        pool = open_pool(
-            job,
-            n_jobs=self.n_jobs,
-            pre_dispatch=self.pre_dispatch,
-            fit_timeout=self.fit_timeout,
-            cache_bytes=self.cache_size * 2**20,
-        )
-        make_evaluator = partial(
-            Evaluator,
-            pool,
-            folds,
-            raise_errors=self.error_score == "raise",
-            checkpoint=checkpoint,
-            contexts=None if job.caller is None else leaves(context),
-        )
+        contexts = None if job.caller is None else leaves(context)
         run = Run(
             space,
-            metrics,
-            progress,
-            make_evaluator,
-            n_splits=len(folds),
+            Evaluator(pool, folds, checkpoint, contexts),
+            Metrics(job.scorer, self.refit, self.error_score, self._check_refit_for_multimetric),
+            Progress(self.verbose, budget, len(folds), self.max_time),
             racing=self.racing,
-            with_train=self.return_train_score,
             started=started,
             max_time=self.max_time,
         )
         try:
-            with pool, announced(context, self, None, None, {}):
-                progress.begin(is_whole)
-                if is_whole:
-                    run.score_whole_grid(has_engine=job.engine is not None)
+            with announced(context, self, None, None, {}):
+                if space.size == budget:
+                    run.score_whole_grid()
                 else:
                     proposer = self._proposer(swarm, space, checkpoint)
                     run.search(proposer, budget, may_converge=self.n_candidates == "auto")
-                results, table, index = run.conclude(
-                    lambda table: self._select_best_index(self.refit, metrics.steering, table)
-                )
-                run.evaluator.drain()
+                results, index = run.conclude(partial(self._select_best_index, self.refit))
         except KeyboardInterrupt:
             results = run.results()
-            table = results.as_dict()
-            self._publish(run, space, metrics, results, table, results.best_so_far())
+            self._publish(run, space, results, results.best_so_far())
             raise
-        results.report_failures(table, self.error_score)
-        if run.evaluator.n_recovered:
-            warnings.warn(
-                f"A worker process died, by a crash or by running out of memory. "
-                f"{run.evaluator.n_recovered} fits that were lost with it were run again.",
-                RuntimeWarning,
-                stacklevel=4,
-            )
-        self._publish(run, space, metrics, results, table, index)
-        progress.end(len(results.rows), self.history_["best_score"][-1], run.ending)
-        for name in getattr(self, "params_at_bounds_", []):
-            progress.note(
-                f"The best {name}, {self.best_params_[name]}, lies at an end of its range. "
-                "refined_space() gives a wider one."
-            )
+        run.report_failures(results)
+        self._publish(run, space, results, index)
+        at_bounds = {
+            name: self.best_params_[name] for name in vars(self).get("params_at_bounds_", [])
+        }
+        run.progress.end(len(results.rows), self.history_["best_score"][-1], run.ending, at_bounds)
 
-    def _publish(
-        self,
-        run: Run,
-        space: Space,
-        metrics: Metrics,
-        results: Results,
-        table: dict[str, Any],
-        index: int | None,
-    ) -> None:
-        self.cv_results_, self.multimetric_ = table, metrics.is_multimetric
-        self.history_ = run.history(table, results.complete)
+    def _publish(self, run: Run, space: Space, results: Results, index: int | None) -> None:
+        self.cv_results_, self.history_ = results.table, run.history(results)
+        self.multimetric_ = run.metrics.is_multimetric
         if index is None:
             return
         winner = results.rows[index]
         self.best_index_, self.best_params_ = index, winner.params
         if not callable(self.refit):
-            self.best_score_ = table[f"mean_test_{metrics.steering}"][index]
-        self._best_branch = winner.branch
+            self.best_score_ = results.means[index]
+        self._best_axes = space.grids[winner.branch]
         self.params_at_bounds_ = [
-            name
-            for name, axis in space.grids[winner.branch].items()
-            if end_reached(axis, winner.params[name])
+            name for name, axis in self._best_axes.items() if end_reached(axis, winner.params[name])
         ]
 
     def _refit(self, job: Job, root: Any, params: dict[str, Any]) -> None:
@@ -428,8 +386,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             msg="This %(name)s has no best_params_: fit it, with one metric or with refit set.",
         )
         best, model = self.best_params_, configured(self.estimator, self.best_params_)
-        axes = Space(self.param_grid).grids[self._best_branch]
-        return {name: refine(axis, name, best[name], model) for name, axis in axes.items()}
+        return {
+            name: refine(axis, name, best[name], model) for name, axis in self._best_axes.items()
+        }
 
 
 def _split(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> list[Fold]:

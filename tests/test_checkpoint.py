@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
 import sqlite3
@@ -264,3 +265,15 @@ def test_a_version_1_file_opens_whole(path, fits, monkeypatch):
         [0.925030608, 0.901352449]
     )
     assert not fits
+
+
+@pytest.mark.parametrize("n_bytes", [0, 20_000, 100_000])
+def test_a_limit_on_file_size_does_not_lose_the_search(path, n_bytes):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.warns(RuntimeWarning, match="cannot be written"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (n_bytes, limits[1]))
+        try:
+            search = SwarmSearchCV(Bowl(), PLANE, checkpoint=path, random_state=0).fit(ROWS)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert_same_results(search, SwarmSearchCV(**search.get_params(deep=False)).fit(ROWS))

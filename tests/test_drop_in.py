@@ -126,6 +126,13 @@ CASES = {
         np.arange(90) % 3,
         {},
     ),
+    "a kernel, said in the grid": (
+        Pipeline([("model", SVR())]),
+        {"model__kernel": ["precomputed"], "model__C": [1, 9]},
+        X @ X.T,
+        y,
+        {},
+    ),
     "sparse": (Ridge(), {"alpha": [1, 9]}, sparse.csr_array(X), y, {"sample_weight": WEIGHTS}),
     "no target": (scaled(KernelDensity()), {"kerneldensity__bandwidth": [0.5, 2]}, X, None, {}),
     "clusters": (KMeans(random_state=0), {"n_clusters": [2, 3]}, X, None, {}),

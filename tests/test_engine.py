@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -216,3 +217,22 @@ with pytest.raises(ImportError, match='extra "fast"'):
     SwarmSVC(solver="smo").fit(*iris)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_wide_data_gives_one_result_with_any_memory(kernel):
+    X, y = make_classification(203, 130, random_state=0)
+    model = SVC(kernel=kernel, C=0.5)
+    ample, none = (by_engine(model, X, y, X[:50], working_bytes=size)[1] for size in (1e9, 0))
+    assert_array_equal(ample, none)
+    assert_allclose(-ample[:, 0], model.fit(X, y).decision_function(X[:50]), atol=0.01)
+
+
+def test_the_kernels_are_freed_when_the_search_ends():
+    X, y = make_classification(1000, random_state=0)
+    search = SwarmSearchCV(SVC(), {"C": [1, 2]}).fit(X[:50], y[:50])
+    tracemalloc.start()
+    search.fit(X, y)
+    left, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert left < 1e6 < peak / 3

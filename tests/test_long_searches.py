@@ -10,7 +10,7 @@ import psutil
 import pytest
 from joblib import parallel_config
 from sklearn.datasets import make_regression
-from sklearn.exceptions import FitFailedWarning
+from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC, SVR
 
@@ -158,7 +158,8 @@ def test_ctrl_c_keeps_the_finished_candidates(log, n_jobs):
     assert search.cv_results_["param_x"].tolist() == [0, 0.1, 0.2, 0.3]
     assert search.best_params_ == {"x": 0.3}
     assert search.history_["best_score"].tolist() == [search.best_score_]
-    assert not hasattr(search, "best_estimator_")
+    with pytest.raises(NotFittedError):
+        search.score(ROWS)
 
 
 def test_ctrl_c_before_any_result():

@@ -1,4 +1,4 @@
-"""Stores each finished fit in a SQLite file. docs/checkpoints.md gives the format.
+"""Stores each finished fit in a SQLite file. docs/long-searches.md gives the format.
 
 A search is a function of its seed, its folds and the scores, so to resume is to replay.
 """
@@ -73,18 +73,12 @@ class Store:
                     # SQLite does not wait when two searches set up a new file at once.
                     self._db.rollback()
                     time.sleep(0.02)
-                elif kind.startswith(
-                    (
-                        "SQLITE_BUSY",
-                        "SQLITE_FULL",
-                        "SQLITE_IO",
-                        "SQLITE_READONLY",
-                        "SQLITE_CANTOPEN",
-                    )
-                ):
-                    raise OSError(
-                        f"The checkpoint {self._path!r} cannot be written: {error}."
-                    ) from error
+                elif kind.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                    self._db.rollback()
+                    return self._warn(error)
+                elif kind.startswith(("SQLITE_BUSY", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                    message = f"The checkpoint {self._path!r} cannot be written: {error}."
+                    raise OSError(message) from error
                 else:
                     cause = f"is damaged, or is not a swarm_search checkpoint ({error})"
                     raise self._refusal(cause) from error
@@ -114,9 +108,23 @@ class Store:
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute("PRAGMA synchronous = NORMAL")
 
+    def _warn(self, error: sqlite3.Error) -> None:
+        if not self._has_warned:
+            warnings.warn(
+                f"The checkpoint {self._path!r} cannot be written: {error}. The search goes on in "
+                "memory.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        self._has_warned = True
+
     def read(self, scope: str) -> dict[str, Any]:
-        rows = self._db.execute("SELECT key, value FROM entries WHERE scope = ?", (scope,))
-        return {key: json.loads(value) for key, value in rows}
+        try:
+            rows = self._db.execute("SELECT key, value FROM entries WHERE scope = ?", (scope,))
+            return {key: json.loads(value) for key, value in rows}
+        except sqlite3.OperationalError as error:  # even reading needs some room on the disk
+            self._warn(error)
+            return {}
 
     def write(self, scope: str, key: str, value: Any, replace: bool = True) -> None:
         text = json.dumps(value, default=float)
@@ -126,14 +134,7 @@ class Store:
                 (scope, key, text, _crc(scope, key, text)),
             )
         except sqlite3.Error as error:
-            if not self._has_warned:
-                warnings.warn(
-                    f"The checkpoint {self._path!r} cannot be written: {error}. The search goes "
-                    "on in memory, and stores further fits when it can.",
-                    RuntimeWarning,
-                    stacklevel=2,
-                )
-            self._has_warned = True
+            self._warn(error)
 
     def first(self, scope: str, key: str, value: Any) -> Any:
         """The value that was stored first, which is ``value`` if there was none."""

@@ -23,14 +23,12 @@ class Evaluator:
         self,
         pool: Pool,
         folds: list[Fold],
-        *,
-        raise_errors: bool,
-        on_outcome: Callable[[Task, Outcome], None],
-        checkpoint: Checkpoint | None = None,
-        contexts: Iterator[Any] | None = None,
+        checkpoint: Checkpoint | None,
+        contexts: Iterator[Any] | None,
     ) -> None:
         self._pool, self._folds, self._checkpoint = pool, folds, checkpoint
-        self._raise_errors, self._on_outcome = raise_errors, on_outcome
+        self.job = pool.job
+        self.on_outcome: Callable[[Task, Outcome], None] = lambda task, outcome: None
         self._contexts = contexts or repeat(None)
         self._running: dict[Task, Fit] = {}
         self._lost: deque[tuple[Task, Fit]] = deque()
@@ -146,8 +144,8 @@ class Evaluator:
                 raise outcome
             if outcome is None or task.candidate.abandoned:
                 continue
-            if outcome.ends_candidate and self._raise_errors:
+            if outcome.ends_candidate and self.job.error_score == "raise":
                 raise (RuntimeError if outcome.killed_worker else TimeoutError)(outcome.error)
             task.candidate.abandoned = outcome.ends_candidate
             task.candidate.outcomes[task.fold] = outcome
-            self._on_outcome(task, outcome)
+            self.on_outcome(task, outcome)

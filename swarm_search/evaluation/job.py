@@ -11,7 +11,6 @@ from typing import Any, Protocol
 
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
 from swarm_search._private import _check_method_params, _routing_enabled, _safe_split, _score
 from swarm_search.evaluation.cache import Cache
@@ -67,10 +66,14 @@ class Job:
     def __post_init__(self) -> None:
         # Routed metadata may be meant for any step and method, so the Pipeline must route it.
         routed = _routing_enabled() and (self.fit_params or self.score_params)
+        # Square data may be a precomputed kernel, which is split as each candidate's tags say.
+        shape = getattr(self.X, "shape", ())
+        may_be_kernel = len(shape) == 2 and len(set(shape)) == 1
         self.head: Head | None = None
-        if not routed and Head.can_split(self.estimator, self.tuned, self.fit_params):
+        if not (routed or may_be_kernel) and Head.can_split(
+            self.estimator, self.tuned, self.fit_params
+        ):
             self.head = Head(self.estimator, self.tuned)
-        self._is_pairwise = get_tags(self.estimator).input_tags.pairwise
 
     def last_step(self, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """The estimator that predicts, not yet configured, and the parameters meant for it."""
@@ -87,7 +90,7 @@ class Job:
         fit_params = self._rows_of(self.fit_params, fit.fold.train)
         fitted = None
         if self.engine is not None and not fit.confirming:
-            fitted = self._fit_by_engine(self.engine, fit, fit_params)
+            fitted = self.engine.fit(self._request(fit, fit_params), self)
         if self.engine is not None and fitted is not None:
             (model, data), scorer = fitted, self.engine.scorer
             with self._announced(fit, None, data, fit_params):
@@ -135,16 +138,11 @@ class Job:
         own_fit_params = params_of(self.head.last_name, fit_params)
         return Request(*self.last_step(fit.params), own_fit_params, load, self.head.key(fit))
 
-    def _fit_by_engine(
-        self, engine: Engine, fit: Fit, fit_params: dict[str, Any]
-    ) -> tuple[Any, FoldData] | None:
-        return None if self._is_pairwise else engine.fit(self._request(fit, fit_params), self)
-
     def _prepare(
         self, fit: Fit, fit_params: dict[str, Any]
     ) -> tuple[Any, FoldData, dict[str, Any], Callable | None]:
         """What is left to fit, on what, and how to make of it something to score."""
-        if self.head is not None and self.caller is None and not self._is_pairwise:
+        if self.head is not None and self.caller is None:
             request = self._request(fit, fit_params)
             try:
                 model, data = configured(request.estimator, request.params), request.load().copy()

@@ -55,6 +55,7 @@ class Metrics:
         return self.picks_winner and not callable(self._refit)
 
     def value(self, outcome: Outcome, name: str | None = None, part: str = "test") -> float:
+        self.notice(outcome)
         scores = getattr(outcome, part)
         if scores is None:
             return math.nan if self._error_score == "raise" else self._error_score

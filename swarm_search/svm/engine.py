@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC, SVR
-from sklearn.utils import check_array, compute_class_weight
+from sklearn.utils import check_array, compute_class_weight, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 
 from swarm_search._private import _num_samples, validate_parameter_constraints
@@ -195,7 +195,7 @@ def choose_engine(
     is_svm = [type(job.last_step(params)[0]) in (SVC, SVR) for params in samples]
     if not any(is_svm) or job.y is None or not sees_only_predictions(job.scorer):
         return None
-    if job.head is None and sparse.issparse(job.X):
+    if job.head is None and (sparse.issparse(job.X) or get_tags(job.estimator).input_tags.pairwise):
         return None
     methods = [getattr(scorer, "_response_method", "predict") for scorer in scorers_in(job.scorer)]
     if not all({"predict", "decision_function"} & {*np.atleast_1d(each)} for each in methods):

@@ -156,7 +156,7 @@ class _SwarmSVM(BaseEstimator):
 
     def _centred(self, X: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """Distances come from products, which lose precision far from the origin."""
-        return X - reference.mean(axis=0) if self.kernel == "rbf" else X
+        return X - reference.mean(axis=0) if self._kernel.name == "rbf" else X
 
     def _solve(self, X: np.ndarray, dual: Dual) -> Solution:
         cap = self.max_iter

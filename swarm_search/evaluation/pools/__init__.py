@@ -22,7 +22,6 @@ __all__ = ["FitTimeout", "Pool", "WorkerDied", "open_pool"]
 
 def open_pool(
     job: Job,
-    *,
     n_jobs: int | None,
     pre_dispatch: int | str,
     fit_timeout: float | None,

@@ -9,6 +9,7 @@ from typing import Any, Self
 from sklearn import get_config
 
 from swarm_search._private import _FuncWrapper
+from swarm_search.evaluation.cache import Cache
 from swarm_search.evaluation.job import Job
 from swarm_search.evaluation.records import Fit, Outcome, Task
 
@@ -57,6 +58,7 @@ class Pool(ABC):
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
+        self.job.cache = Cache(0)  # frees the kernels before the refit
         self.close(abort=kind is not None)
 
     def next_result(self) -> tuple[Task, Outcome | Exception | None]:

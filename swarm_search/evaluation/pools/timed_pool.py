@@ -23,7 +23,8 @@ _jobs: list[Job] = []
 def _settle_in(job: Job) -> None:
     _jobs.append(job)
     if job.engine is not None:
-        job.engine.warm_up()
+        with suppress(Exception):  # an engine that cannot load leaves the fits to the estimator
+            job.engine.warm_up()
 
 
 def _run(fit: Fit, limit: float) -> Outcome | None:
