@@ -1,7 +1,7 @@
 """Rows of a kernel matrix in float32, computed when first needed. Needs numba."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -15,6 +15,8 @@ LANES = 16  # float32 values in the widest vector register
 # No reordering of sums: a value must not depend on where in a row it was computed.
 compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 f32 = np.float32
+# A function is compiled again for each narrower or constant integer that it is called with.
+i64: Any = np.int64
 Four = tuple[float, float, float, float]
 
 
@@ -156,7 +158,7 @@ def slot_of(columns: Columns, form: Form, held: Held, i: int) -> int:
         return held.slot[i]
     if slot < 0:
         slot = held.slot[-1]
-        compute_row(columns, form, i, 0, held.rows[slot, :n_train])
+        compute_row(columns, form, i, i64(0), held.rows[slot, :n_train])
         held.rows[slot, n_train:] = 0
         if slot < len(held.rows) - 1:
             held.slot[i] = slot

@@ -14,6 +14,7 @@ from swarm_search.svm.compiled_kernel import (
     add_multiple,
     compiled,
     f32,
+    i64,
     padded,
     slot_of,
 )
@@ -45,7 +46,7 @@ def _offsets(u: float, lower: float, upper: float, epsilon: float) -> tuple[floa
 def _fetch(
     columns: Columns, form: Form, held: Held, rows: np.ndarray, i: int, block: np.ndarray, slot: int
 ) -> None:
-    source, out = held.rows[slot_of(columns, form, held, rows[i])], block[slot]
+    source, out = held.rows[slot_of(columns, form, held, i64(rows[i]))], block[slot]
     for k in range(len(rows)):
         out[k] = source[np.uint32(rows[k])]
     out[len(rows) :] = 0
@@ -87,10 +88,10 @@ def _optimise(
     slots = held.slot if in_place else np.empty(size, np.int64)
     if not in_place:
         slots[:] = -1
-    n_fetched = 0
+    n_fetched = i64(0)
 
     for step in range(max_steps):
-        i = int(top & INDEX)
+        i = i64(top & INDEX)
         if slots[i] < 0 and in_place:
             slot_of(columns, form, held, i)
         elif slots[i] < 0:
@@ -107,7 +108,7 @@ def _optimise(
             gain = f32(gap * gap / curvature).view(np.int32)
             best = max(best, i32(i32(gain & ~INDEX) | i32(k)))
             widest = max(widest, f32(gap).view(np.int32))
-        j = int(best & INDEX)
+        j = i64(best & INDEX)
         if i32(widest).view(np.float32) < tol or best == j:
             return step
         if slots[j] < 0 and in_place:
