@@ -1,7 +1,7 @@
 """A small Gaussian process, which says which moves are worth scoring.
 
-scikit-learn's own has no notion of unordered choices, and costs more per generation than the
-SVM fits that it would screen.
+scikit-learn's own has no kernel for unordered choices, and cannot take a pick as known without
+a new fit.
 """
 
 from collections.abc import Iterator
