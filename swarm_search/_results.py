@@ -55,6 +55,7 @@ class Results:
         self.complete = self._ran.all(axis=1) & ~abandoned
         self._abandoned = abandoned
         self.all_failed = all(outcome.error for outcome in self._outcomes)
+        self.estimates = self._estimates()
         self.table = self._columns(is_whole_grid and job.engine is None and self.complete.all())
         self.means = self.table[f"mean_test_{metrics.steering}"]
 
@@ -74,7 +75,7 @@ class Results:
             spread = np.sqrt(self._mean((table - mean[:, None]) ** 2))
         return {**columns, f"mean_{name}": mean, f"std_{name}": spread}
 
-    def estimates(self) -> np.ndarray:
+    def _estimates(self) -> np.ndarray:
         """Means on the steering metric. A dropped row's comes from comparing it with its rival."""
         table = self._by_fold(self._metrics.value)
         with np.errstate(invalid="ignore"):
@@ -92,14 +93,14 @@ class Results:
 
     def _steering_means(self) -> np.ndarray:
         """Estimates, held below the winner's mean even if time ran out on a promising row."""
-        means = self.estimates()
+        means = self.estimates.copy()
         if (scored := means[self.complete & ~np.isnan(means)]).size:
             ceiling = np.nextafter(scored.max(), -np.inf)
             means[~self.complete] = np.minimum(means[~self.complete], ceiling)
         return means
 
     def best_so_far(self) -> int | None:
-        means = np.where(self.complete, self.estimates(), np.nan)
+        means = np.where(self.complete, self.estimates, np.nan)
         return None if np.isnan(means).all() else int(np.nanargmax(means))
 
     def _ranks(self, means: np.ndarray, complete_first: bool) -> np.ndarray:

@@ -36,7 +36,7 @@ class Run:
         self._space, self.evaluator, self._started = space, evaluator, started
         self.metrics, self.progress = metrics, progress
         evaluator.on_outcome = self._on_outcome
-        self._race = Race(evaluator, metrics, evaluator.job.n_splits, racing)
+        self._race = Race(evaluator, metrics, racing)
         self._deadline = time.time() + (max_time or math.inf) - self._elapsed()
         self._history: list[dict[str, float]] = []
         self._n_begun = 0
@@ -148,7 +148,7 @@ class Run:
         """Dropped candidates that no longer trail, now that their rival has been scored again."""
         if time.time() > self._deadline or results.complete.all():
             return []
-        means = results.estimates()
+        means = results.estimates
         best = np.fmax.reduce(means[results.complete], initial=-np.inf)
         rows = np.flatnonzero(~results.complete & (means >= best))
         return [results.rows[row] for row in rows if not results.rows[row].abandoned]

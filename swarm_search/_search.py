@@ -261,7 +261,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
                 root = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
                 stack.enter_context(announced(root, self, X, y, params))
-                self._search(space, swarm, pool, folds, checkpoint, root, started)
+                self._search(space, budget, swarm, pool, folds, checkpoint, root, started)
             if self.refit:
                 self._refit(job, root, params)
         return self
@@ -301,6 +301,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
     def _search(
         self,
         space: Space,
+        budget: int,
         swarm: Swarm,
         pool: Pool,
         folds: list[Fold],
@@ -308,7 +309,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         root: Any,
         started: float,
     ) -> None:
-        job, budget = pool.job, self._budget(space)
+        job = pool.job
         context = root.subcontext(
             task_name="search",
             max_subtasks=(budget + bool(job.engine)) * len(folds),

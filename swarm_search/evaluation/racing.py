@@ -25,7 +25,8 @@ def settled(score: float) -> float:
 class Race:
     """Decides which fits to run. Each decision follows from scores alone, in a fixed order."""
 
-    def __init__(self, evaluator: Evaluator, metrics: Metrics, n_splits: int, racing: bool) -> None:
+    def __init__(self, evaluator: Evaluator, metrics: Metrics, racing: bool) -> None:
+        n_splits = evaluator.job.n_splits
         self._evaluator, self._metrics, self._n_splits = evaluator, metrics, n_splits
         self._racing = racing and n_splits > 1
         # The best complete candidates, the leader first, and their scores by fold.

@@ -142,12 +142,18 @@ def _finish(form: Form, out: np.ndarray) -> None:
 
 
 @compiled
+def has_room_for_all(held: Held) -> bool:
+    """For every row, also when they are computed four at a time, besides the scratch row."""
+    return len(held.rows) > padded(len(held.slot) - 1)
+
+
+@compiled
 def slot_of(columns: Columns, form: Form, held: Held, i: int) -> int:
     """Where in ``held.rows`` the row of training point ``i`` is, until the next call."""
     slot, n_train = held.slot[i], len(held.slot) - 1
     is_wide = len(columns.narrow) >= WIDE and not columns.base.size
-    if slot < 0 and is_wide and len(held.rows) > padded(n_train):
-        # Its neighbours come almost free, and there is room for every row.
+    if slot < 0 and is_wide and has_room_for_all(held):
+        # Its neighbours come almost free.
         first, slot = i - i % 4, held.slot[-1]
         _accumulate_four(columns.narrow, form.kind, first, held.rows[slot : slot + 4])
         for k in range(min(4, n_train - first)):

@@ -14,6 +14,7 @@ from swarm_search.svm.compiled_kernel import (
     add_multiple,
     compiled,
     f32,
+    has_room_for_all,
     i64,
     padded,
     slot_of,
@@ -83,7 +84,7 @@ def _optimise(
         top = max(top, _key(slope[k] + up[k], k))
 
     # The kernel within the working set. If that is every row, the held rows will do as they are.
-    in_place = size == n_train and len(held.rows) > padded(n_train)
+    in_place = size == n_train and has_room_for_all(held)
     block = held.rows if in_place else scratch[: size * width].reshape(size, width)
     slots = held.slot if in_place else np.empty(size, np.int64)
     if not in_place:

@@ -27,9 +27,8 @@ class Kernel(NamedTuple):
             scale = variance if gamma == "scale" else 1.0
             gamma = 1 / (n_features * scale) if scale else 1.0
         name, degree, coef0 = settings["kernel"], settings["degree"], settings["coef0"]
-        if (
-            name == "poly" and degree == 0
-        ):  # a constant, which pairwise_kernels takes only in this form
+        if name == "poly" and degree == 0:
+            # A constant, which pairwise_kernels takes only in this form.
             return cls(name, 0.0, 1, 1.0)
         return cls(name, float(gamma), int(degree), float(coef0))
 
