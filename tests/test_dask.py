@@ -5,7 +5,7 @@ import signal
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_client
 from joblib import parallel_config
 from sklearn.svm import SVC
 
@@ -60,7 +60,13 @@ class Tracked(list):
 def test_the_data_goes_to_each_worker_once(tmp_path):
     rows = Tracked(ROWS.tolist())
     rows.log = tmp_path / "arrivals"
-    SwarmSearchCV(Bowl(log=tmp_path / "fits"), PLANE, n_candidates=24, refit=False).fit(rows)
+
+    def tidy_up(model):
+        """What dask does by itself every two seconds: drop the replicas that no task needs."""
+        get_client().amm.run_once()
+
+    model = Bowl(log=tmp_path / "fits", fault=tidy_up)
+    SwarmSearchCV(model, PLANE, n_candidates=24, refit=False).fit(rows)
     workers = {fit[0] for fit in logged(tmp_path / "fits")}
     arrivals = [line[0] for line in logged(rows.log) if line[0] in workers]
     assert len(workers) == len(arrivals) == 2 and str(os.getpid()) not in workers
