@@ -1,10 +1,13 @@
-"""A pytest plugin under which scikit-learn's tests get SwarmSearchCV for GridSearchCV."""
+"""A pytest plugin that makes scikit-learn's own tests take SwarmSearchCV for GridSearchCV."""
 
 import sklearn.model_selection
 
 from swarm_search import SwarmSearchCV
 
-sklearn.model_selection.GridSearchCV = SwarmSearchCV
+
+def pytest_configure():
+    # Not on import: this project's own run imports every file here, and needs the real class.
+    sklearn.model_selection.GridSearchCV = SwarmSearchCV
 
 
 def pytest_collection_modifyitems(items):
