@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, Randomi
 
 from benchmarks.tasks import Space, Task
 from swarm_search import Integer, Real, SwarmSearchCV
+from swarm_search.swarms import ALGORITHMS
 
 N_TRIALS = 60
 
@@ -216,9 +217,7 @@ PEERS: dict[str, Method] = OPTUNA | {
     "halving": run_halving,
     "CFO": run_cfo,
 }
-SWARMS: dict[str, Method] = {
-    name: partial(run_swarm, algorithm=name) for name in ("pso", "bsa", "qpso")
-}
+SWARMS: dict[str, Method] = {name: partial(run_swarm, algorithm=name) for name in ALGORITHMS}
 ABLATIONS: dict[str, Method] = {
     "no racing": partial(run_swarm, racing=False),
     "no screening": partial(run_swarm, screening=False),

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from swarm_search.svm.engine import SVMEngine
+from swarm_search._engine import SPECIALISTS
 
 T = TypeVar("T")
 
@@ -24,7 +24,8 @@ def median_seconds(function: Callable, *args: Any, repeats: int = 3) -> float:
 
 def load_engine() -> None:
     """Import numba and load the compiled code, which each process does once, off the clock."""
-    SVMEngine(None, False).warm_up()
+    for specialist in SPECIALISTS:
+        specialist.warm_up()
 
 
 def spread(values: Iterable[float], digits: int = 4) -> str:

@@ -5,5 +5,5 @@ from swarm_search._search import SwarmSearchCV
 from swarm_search.svm.estimators import SwarmSVC, SwarmSVR
 from swarm_search.swarms import BSA, PSO, QPSO
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BSA", "PSO", "QPSO", "Integer", "Real", "SwarmSVC", "SwarmSVR", "SwarmSearchCV"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from itertools import compress
 from numbers import Integral
 from numbers import Real as RealNumber
 from typing import Any
@@ -15,6 +16,10 @@ from swarm_search._ranges import Integer, Range, Real
 
 def is_number(value: Any) -> bool:
     return isinstance(value, RealNumber) and not isinstance(value, bool) and value == value
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params")
 
 
 def identity(value: Any) -> Hashable:
@@ -39,6 +44,28 @@ class Axis:
 
     def __init__(self, source: Any) -> None:
         self.source = source
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.size > 1 and not self.n_unordered
+
+    @property
+    def bounds(self) -> list[Any]:
+        """The ends of a numeric range, as far as it has any."""
+        return [self.value(0), self.value(1)] if self.is_numeric else []
+
+    @property
+    def is_log(self) -> bool:
+        """Whether the values are spaced more by ratios than by differences."""
+        if isinstance(self.source, Range):
+            return self.source.log
+        if not self.is_numeric:
+            return False
+        tail = 0.01 if self.size == math.inf else 0
+        low, middle, high = (float(self.value(q)) for q in (tail, 0.5, 1 - tail))
+        if self.size == 2:
+            return low > 0 and high >= 5 * low
+        return low > 0 and abs(middle - math.sqrt(low * high)) < abs(middle - (low + high) / 2)
 
     def snap(self, coordinates: np.ndarray) -> np.ndarray:
         """One coordinate for all those that give the same value."""
@@ -65,6 +92,11 @@ class Distribution(Axis):
         # The exact ends are never drawn at random, and may be invalid or infinite.
         self._ends = (1e-9 if np.isfinite(low) else 1e-3, 1 - (1e-9 if np.isfinite(high) else 1e-3))
         self._is_discrete = isinstance(getattr(source, "dist", source), stats.rv_discrete)
+        self._is_bounded = np.isfinite([low, high])
+
+    @property
+    def bounds(self) -> list[Any]:
+        return list(compress(super().bounds, self._is_bounded))
 
     def value(self, coordinate: float) -> Any:
         value = super().value(min(max(coordinate, self._ends[0]), self._ends[1]))

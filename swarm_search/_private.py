@@ -11,6 +11,7 @@ from sklearn.base import _fit_context
 from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Scorer
 from sklearn.model_selection._search import BaseSearchCV, _yield_masked_array_for_each_param
 from sklearn.model_selection._validation import _score, _warn_or_raise_about_fit_failures
+from sklearn.utils import _safe_indexing
 from sklearn.utils._array_api import device, get_namespace
 from sklearn.utils._param_validation import (
     HasMethods,
@@ -44,6 +45,7 @@ __all__ = [
     "_num_samples",
     "_ovr_decision_function",
     "_routing_enabled",
+    "_safe_indexing",
     "_safe_split",
     "_score",
     "_warn_or_raise_about_fit_failures",
@@ -53,6 +55,13 @@ __all__ = [
     "get_namespace",
     "validate_parameter_constraints",
 ]
+
+
+def bin_mapper(max_bins: int) -> Any:
+    """The transformer with which histogram boosting bins its features."""
+    from sklearn.ensemble._hist_gradient_boosting.binning import _BinMapper
+
+    return _BinMapper(n_bins=max_bins + 1, n_threads=1, random_state=0)
 
 
 def backend_of(parallel: Parallel) -> Any:

@@ -10,34 +10,19 @@ import numpy as np
 
 from swarm_search._axes import Axis, Choices, Distribution
 from swarm_search._private import Interval
-from swarm_search._ranges import Integer, Range, Real
+from swarm_search._ranges import Integer, Real
 
 # As shares of the first range: what counts as its end, what is kept on each side of the best,
 # and what is added beyond an end.
 END, KEPT, ADDED = 0.01, 0.15, 0.5
 
 
-def _is_numeric(axis: Axis) -> bool:
-    return axis.size > 1 and not axis.n_unordered
-
-
 def end_reached(axis: Axis, best: Any) -> int:
     """-1 at the low end of a numeric range, 1 at the high end, and otherwise 0."""
-    if not _is_numeric(axis):
+    if not axis.is_numeric:
         return 0
     margin = 0 if isinstance(axis, Choices) else END
     return int(best >= axis.value(1 - margin)) - int(best <= axis.value(margin))
-
-
-def _is_logarithmic(axis: Axis) -> bool:
-    if isinstance(axis.source, Range):
-        return axis.source.log
-    low, middle, high = (float(axis.value(q)) for q in (0, 0.5, 1))
-    if isinstance(axis, Distribution):
-        low, high = axis.value(END), axis.value(1 - END)
-    if axis.size == 2:
-        return low > 0 and high >= 5 * low
-    return low > 0 and abs(middle - math.sqrt(low * high)) < abs(middle - (low + high) / 2)
 
 
 def _allowed(estimator: Any, name: str, best: Any) -> Any:
@@ -52,9 +37,9 @@ def _allowed(estimator: Any, name: str, best: Any) -> Any:
 
 def refine(axis: Axis, name: str, best: Any, estimator: Any) -> Any:
     """One parameter's values for a second stage. ``estimator`` has the best parameters set."""
-    if not _is_numeric(axis) or not math.isfinite(best):
+    if not axis.is_numeric or not math.isfinite(best):
         return [best]
-    log = _is_logarithmic(axis)
+    log = axis.is_log
     forward, back = (math.log, math.exp) if log else (float, float)
     if isinstance(axis, Choices):
         values = (

@@ -40,9 +40,7 @@ class GridTable(dict):
 class Results:
     """A row for each candidate that has run at least one fold."""
 
-    def __init__(
-        self, candidates: Sequence[Candidate], job: Job, metrics: Metrics, is_whole_grid: bool
-    ) -> None:
+    def __init__(self, candidates: Sequence[Candidate], job: Job, metrics: Metrics) -> None:
         self.rows = [candidate for candidate in candidates if candidate.outcomes]
         self._job, self._metrics = job, metrics
         self._ran = np.zeros((len(self.rows), job.n_splits), dtype=bool)
@@ -54,9 +52,10 @@ class Results:
         abandoned = np.array([candidate.abandoned for candidate in self.rows], dtype=bool)
         self.complete = self._ran.all(axis=1) & ~abandoned
         self._abandoned = abandoned
+        self.failed = self._by_fold(lambda outcome: outcome.error is not None, fill=0).any(axis=1)
         self.all_failed = all(outcome.error for outcome in self._outcomes)
         self.estimates = self._estimates()
-        self.table = self._columns(is_whole_grid and job.engine is None and self.complete.all())
+        self.table = self._columns(job.is_whole_grid and job.engine is None and self.complete.all())
         self.means = self.table[f"mean_test_{metrics.steering}"]
 
     def _by_fold(self, value: Callable[[Outcome], Any], fill: float = np.nan) -> np.ndarray:
@@ -143,11 +142,10 @@ class Results:
         """Warn as ``GridSearchCV`` does, once for each cause; raise if every fit failed."""
         errors = [{"fit_error": outcome.error} for outcome in self._outcomes]
         _warn_or_raise_about_fit_failures(errors, self._job.error_score)
-        fitted = ~self._by_fold(lambda outcome: outcome.error is not None, fill=0).any(axis=1)
         for name, means in self.table.items():
             if (
                 name.startswith(("mean_test_", "mean_train_"))
-                and not np.isfinite(means[fitted]).all()
+                and not np.isfinite(means[~self.failed]).all()
             ):
                 part = name.split("_")[1]
                 message = f"One or more of the {part} scores are non-finite: {means}"

@@ -41,7 +41,6 @@ class Run:
         self._history: list[dict[str, float]] = []
         self._n_begun = 0
         self._is_open = False  # whether there are fits that the history does not cover yet
-        self._is_whole = False
         self.ending = "done"
 
     def _elapsed(self) -> float:
@@ -88,7 +87,6 @@ class Run:
         }
 
     def score_whole_grid(self) -> None:
-        self._is_whole = True
         self.progress.begin(whole=True)
         self._space.claim_all()
         self._score(self._space.candidates, racing=False)
@@ -122,7 +120,7 @@ class Run:
         if self.metrics.picks_winner and not self.metrics.allow_racing:
             # A callable refit would take the mean of a row that was cut short at face value.
             candidates = [c for c in candidates if c.abandoned or self._race.is_complete(c)]
-        return Results(candidates, self.evaluator.job, self.metrics, self._is_whole)
+        return Results(candidates, self.evaluator.job, self.metrics)
 
     def conclude(self, choose: Callable[[str, dict], int]) -> tuple[Results, int | None]:
         """Make sure that the winner's scores are the user's own estimator's, on every fold."""

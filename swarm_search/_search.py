@@ -13,6 +13,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, indexable
 from sklearn.utils.validation import check_is_fitted
 
+from swarm_search._engine import choose_engine
 from swarm_search._private import (
     BaseSearchCV,
     Interval,
@@ -35,7 +36,6 @@ from swarm_search.evaluation.job import Job, configured
 from swarm_search.evaluation.pools import Pool, open_pool
 from swarm_search.evaluation.records import Fold
 from swarm_search.evaluation.scoring import Metrics
-from swarm_search.svm.engine import choose_engine
 from swarm_search.swarms import ALGORITHMS, Swarm, as_swarm
 from swarm_search.swarms.base import MAX_PARTICLES
 from swarm_search.swarms.proposer import Proposer
@@ -75,10 +75,11 @@ class SwarmSearchCV(BaseSearchCV):
         Let a Gaussian process pick among the particles' possible moves. If False, every
         particle moves in every generation.
     engine : {"auto", "estimator"}, default="auto"
-        "auto" scores ``SVC`` and ``SVR`` candidates with a faster solver, if numba is
-        installed. With "estimator", every fit is made by ``estimator``.
+        "auto" scores the candidates of scikit-learn's SVMs, trees, forests, gradient boosting
+        (all with numba) and nearest neighbours by faster code, and confirms the winner. With
+        "estimator", every fit is made by ``estimator``.
     cache_size : float, default=1000
-        Megabytes for kept kernels and Pipeline output, over all workers.
+        Megabytes for what fits share, such as kernels and Pipeline output, over all workers.
     max_time : float, default=None
         Seconds after which no fit of the search starts. One candidate is always finished, and
         the winner is still confirmed and refit.
@@ -242,6 +243,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             return_train_score=self.return_train_score,
             n_splits=len(folds),
             tuned=space.names,
+            is_whole_grid=space.size == budget,
             caller=self if hasattr(self, "_skl_callbacks") else None,
         )
         if self.engine == "auto":
@@ -327,7 +329,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         )
         try:
             with announced(context, self, None, None, {}):
-                if space.size == budget:
+                if job.is_whole_grid:
                     run.score_whole_grid()
                 else:
                     proposer = self._proposer(swarm, space, checkpoint)
@@ -347,6 +349,12 @@ multimetric_, classes_, n_features_in_, feature_names_in_
     def _publish(self, run: Run, space: Space, results: Results, index: int | None) -> None:
         self.cv_results_, self.history_ = results.table, run.history(results)
         self.multimetric_ = run.metrics.is_multimetric
+        # For the plots and for a second stage.
+        self._grids, self._steering, self._failed = (
+            space.grids,
+            run.metrics.steering,
+            results.failed,
+        )
         if index is None:
             return
         winner = results.rows[index]

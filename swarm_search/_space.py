@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from swarm_search._axes import Axis, Choices, identity, make_axis
+from swarm_search._axes import Axis, Choices, identity, is_estimator, make_axis
 from swarm_search.evaluation.records import Candidate
 
 MAX_PARAMETERS = 1000
@@ -79,7 +79,7 @@ class Space:
             typical = {name: axis.value(0.5) for name, axis in grid.items()}
             yield typical
             for name, axis in grid.items():
-                if axis.n_unordered > 1 and any(map(_is_estimator, axis.as_given)):
+                if axis.n_unordered > 1 and any(map(is_estimator, axis.as_given)):
                     yield from ({**typical, name: value} for value in axis.as_given)
 
     def check_names(self, estimator: Any) -> None:
@@ -148,7 +148,3 @@ class Space:
                     number, index = divmod(number, int(axis.size))
                     position[column] = axis.coordinate(index)
                 yield position
-
-
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params")

@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from sklearn import model_selection
 
-from swarm_search.svm import engine
+from swarm_search.evaluation import specialist
 
 settings.register_profile(
     "seeded",
@@ -17,4 +18,9 @@ settings.load_profile("seeded")
 @pytest.fixture
 def eager_engine(monkeypatch):
     """Use the engine however small the search."""
-    monkeypatch.setattr(engine, "LOADING", float("-inf"))
+    monkeypatch.setattr(specialist, "LOADING", float("-inf"))
+
+
+@pytest.fixture(autouse=True)
+def grid_search_is_the_real_one():
+    assert model_selection.GridSearchCV.__module__.startswith("sklearn.")

@@ -11,6 +11,9 @@ from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
 
 from swarm_search import Real
+from swarm_search._engine import SPECIALISTS
+from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.records import FoldData, Request
 
 IRIS = load_iris(return_X_y=True)
 ROWS = np.arange(30.0)[:, None]
@@ -53,6 +56,16 @@ def logged(path):
     """The fits in a log, each as [pid, x, y, kind, fold]."""
     path = Path(path)
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
+
+
+def by_engine(model, X, y, X_test, weights=None, working_bytes=1e8):
+    """The engine's stand-in for ``model`` and its input, or None if the engine declines."""
+    job = Job(model, X, y, {}, None, {}, "raise", False, 1, set(), working_bytes=working_bytes)
+    job.is_whole_grid, data = True, FoldData(X, y, X_test, y[: len(X_test)], None)
+    fit_params = {} if weights is None else {"sample_weight": weights}
+    (specialist,) = (each for each in SPECIALISTS if each.covers(type(model)))
+    fitted = specialist.fit(Request(model, {}, {}, fit_params, lambda: data, 0), job)
+    return fitted and (fitted[0], fitted[1].X_test)
 
 
 def split_scores(search, metric="score"):

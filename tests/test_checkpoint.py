@@ -14,12 +14,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.svm import SVC
 
-from swarm_search import Real, SwarmSearchCV
+from swarm_search import Integer, Real, SwarmSearchCV, SwarmSVC
 from swarm_search.evaluation.checkpoint import Store
 from swarm_search.evaluation.fingerprint import fingerprint
 from swarm_search.evaluation.job import Job
@@ -252,12 +253,33 @@ def test_a_full_disk_does_not_lose_the_search(path, monkeypatch):
     assert_same_results(search, SwarmSearchCV(**search.get_params(deep=False)).fit(ROWS))
 
 
-def test_a_version_1_file_opens_whole(path, fits, monkeypatch):
-    shutil.copy(HERE / "data" / "checkpoint_v1.db", path)
+def use_stored_file(name, path, monkeypatch):
+    shutil.copy(HERE / "data" / name, path)
     # The file's own fingerprint depends on the versions of the libraries that wrote it.
     with closing(sqlite3.connect(path)) as db:
         ((scope,),) = db.execute("SELECT DISTINCT scope FROM entries WHERE scope LIKE 'fits %'")
     monkeypatch.setattr("swarm_search.evaluation.checkpoint.problem_of", lambda job: scope[5:])
+
+
+def test_a_forest_search_from_0_1_is_replayed_though_the_engine_now_covers_it(
+    path, monkeypatch, eager_engine
+):
+    use_stored_file("checkpoint_v1_forest.db", path, monkeypatch)
+    monkeypatch.setattr(Job, "run", None)
+    space = {"n_estimators": Integer(2, 9), "max_depth": Integer(1, 9)}
+    search = SwarmSearchCV(
+        RandomForestClassifier(random_state=0), space, n_candidates=20, cv=3, checkpoint=path
+    )
+    for _ in range(2):
+        assert search.fit(*IRIS).cv_results_["mean_test_score"].sum() == pytest.approx(18.726666667)
+
+
+def test_a_new_version_keeps_the_fingerprint_of_its_own_estimators():
+    assert fingerprint(SwarmSVC) == "5e73f2816d8a423408e9a52096c9c5f0ddb789d6"
+
+
+def test_a_version_1_file_opens_whole(path, fits, monkeypatch):
+    use_stored_file("checkpoint_v1.db", path, monkeypatch)
     search = SwarmSearchCV(
         Ridge(), {"alpha": [1.0, 30.0]}, cv=KFold(3, shuffle=True), checkpoint=path
     )

@@ -20,12 +20,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from swarm_search import BSA, PSO, QPSO, Integer, Real, SwarmSearchCV
 from swarm_search.svm.engine import SVMEngine
+from swarm_search.swarms import ALGORITHMS
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged, split_scores
 
 SVM_SPACE = {"C": Real(0.01, 100, log=True), "gamma": Real(1e-3, 10, log=True)}
 TREE_SPACE = {"max_depth": Integer(1, 8), "min_samples_leaf": Integer(1, 40)}
 TREE = DecisionTreeClassifier(random_state=0)
-ALGORITHMS = ["pso", "bsa", "qpso"]
 
 
 @pytest.mark.parametrize(("model", "load"), [(SVC(), load_breast_cancer), (SVR(), load_diabetes)])
@@ -68,7 +68,7 @@ def test_3_a_grid_within_the_budget_gives_grid_searchs_results():
 
 
 @given(
-    algorithm=st.sampled_from(ALGORITHMS),
+    algorithm=st.sampled_from(list(ALGORITHMS)),
     budget=st.integers(1, 60),
     screening=st.booleans(),
     seed=st.integers(0, 99),

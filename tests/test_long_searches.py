@@ -174,7 +174,7 @@ def test_ctrl_c_before_any_result():
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_the_engine_between_rounds(eager_engine, monkeypatch, n_jobs):
-    SVMEngine(None, False).warm_up()
+    SVMEngine().warm_up()
     improve, rounds, lock = SMO.improve, [], threading.Lock()
 
     def counted(*args):

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from swarm_search import PSO, QPSO, Integer, Real, SwarmSearchCV
 from swarm_search._space import Space
+from swarm_search.swarms import ALGORITHMS
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
 
 
@@ -101,7 +102,7 @@ def test_the_order_in_which_numbers_are_typed_does_not_matter():
     assert_same_results(search({"x": values.tolist()}), search({"x": shuffled}))
 
 
-@pytest.mark.parametrize("algorithm", ["pso", "bsa", "qpso"])
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_the_best_dict_and_choice_are_found(algorithm):
     grid = [
         {"kind": ["z"], "y": Real(0, 1)},

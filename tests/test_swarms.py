@@ -9,11 +9,11 @@ from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Matern
 
 from swarm_search import BSA, PSO, QPSO, SwarmSearchCV
-from swarm_search.swarms import Flock
+from swarm_search.swarms import ALGORITHMS, Flock
 from swarm_search.swarms.surrogate import Surrogate
 from tests.helpers import PLANE, ROWS, Bowl
 
-INVARIANT = [PSO(10), BSA(10), QPSO(10)]
+INVARIANT = [swarm(n_particles=10) for swarm in ALGORITHMS.values()]
 ALL = [*INVARIANT, BSA(10, published=True)]
 
 

@@ -12,10 +12,13 @@ from cachetools import LRUCache
 T = TypeVar("T")
 
 
-def bytes_in(value: Any) -> int:
-    """The size of any picklable object. Arrays are measured without being copied."""
+def bytes_in(value: Any) -> float:
+    """The size of an object, or infinity if it cannot be pickled. Arrays are not copied."""
     buffers: list[pickle.PickleBuffer] = []
-    rest = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    try:
+        rest = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+    except Exception:
+        return float("inf")
     return len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
 
 
@@ -44,7 +47,16 @@ class Cache:
             if key in self._entries:
                 return self._entries[key][0]
         value = make()
-        if key is not None and (n_bytes := size(value)) <= self.max_bytes:
+        if key is not None:
+            self.put(key, value, size(value))
+        return value
+
+    def put(self, key: Hashable, value: Any, n_bytes: float) -> None:
+        if key is not None and n_bytes <= self.max_bytes:
             with self._lock:
                 self._entries[key] = value, n_bytes
-        return value
+
+    def take(self, key: Hashable) -> Any:
+        """Remove and return a value, so that one thread alone may change it; None if absent."""
+        with self._lock:
+            return self._entries.pop(key, (None,))[0]

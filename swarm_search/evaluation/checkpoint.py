@@ -162,6 +162,8 @@ class Checkpoint:
         self._store, self._problem, self._fit_timeout = store, problem_of(job), fit_timeout
         self._has_engine = job.engine is not None
         self._fits = store.read(f"fits {self._problem}")
+        # Version 0.1 wrote no such entry, and left to the estimator fits that the engine now makes.
+        self._is_from_0_1 = store.first(f"start {self._problem}", "from 0.1", bool(self._fits))
         self._folds: list[str] = []
         self._candidates: dict[Candidate, str] = {}
 
@@ -188,7 +190,10 @@ class Checkpoint:
         return f"{self._candidates[task.candidate]} {self._folds[task.fold]} {maker}"
 
     def get(self, task: Task) -> Outcome | None:
-        if (stored := self._fits.get(self._key(task))) is None:
+        stored = self._fits.get(self._key(task))
+        if stored is None and self._is_from_0_1:
+            stored = self._fits.get(self._key(task._replace(confirming=True)))
+        if stored is None:
             return None
         outcome = Outcome(**stored)
         limit = outcome.timed_out_after

@@ -18,6 +18,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+# The last version that changed what this package's own estimators compute.
+_OWN_VERSION = "0.1.0"
 _ATOMS = (type(None), bool, int, float, complex, str, bytes)
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 # Bookkeeping that Python or scikit-learn adds to a class or an instance as it is used.
@@ -43,7 +45,9 @@ def _library_version(module_name: str | None) -> str | None:
     module = sys.modules.get(package)
     if package == "__main__" or not (file := getattr(module, "__file__", None)):
         return None
-    if package != "swarm_search" and not _LIBRARY_FOLDERS.intersection(Path(file).parts):
+    if package == "swarm_search":
+        return _OWN_VERSION
+    if not _LIBRARY_FOLDERS.intersection(Path(file).parts):
         return "" if Path(file).is_relative_to(sysconfig.get_path("stdlib")) else None
     # A package that states no version may change unseen, so it counts as the user's.
     version = getattr(module, "__version__", None)

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,20 +15,12 @@ from sklearn.pipeline import Pipeline
 from swarm_search._private import _check_method_params, _routing_enabled, _safe_split, _score
 from swarm_search.evaluation.cache import Cache
 from swarm_search.evaluation.callbacks import announced
-from swarm_search.evaluation.pipelines import FoldData, Head, params_of
-from swarm_search.evaluation.records import Fit, Fold, Outcome
+from swarm_search.evaluation.pipelines import Head
+from swarm_search.evaluation.records import Fit, Fold, FoldData, Outcome, Request, params_of
 from swarm_search.evaluation.scoring import sees_only_predictions
+from swarm_search.evaluation.targets import TargetWrapper
 
-
-@dataclass(slots=True)
-class Request:
-    """A fit of the last step of a Pipeline, or of a bare estimator, as an engine sees it."""
-
-    estimator: Any
-    params: dict[str, Any]
-    fit_params: dict[str, Any]
-    load: Callable[[], FoldData]
-    data_key: Hashable
+Layer = Head | TargetWrapper
 
 
 class Engine(Protocol):
@@ -56,6 +48,7 @@ class Job:
     return_train_score: bool
     n_splits: int
     tuned: set[str]
+    is_whole_grid: bool = False
     engine: Engine | None = None
     caller: Any = None  # the search, only if it has callbacks
     cache: Cache = field(default_factory=lambda: Cache(0))
@@ -69,18 +62,18 @@ class Job:
         # Square data may be a precomputed kernel, which is split as each candidate's tags say.
         shape = getattr(self.X, "shape", ())
         may_be_kernel = len(shape) == 2 and len(set(shape)) == 1
-        self.head: Head | None = None
-        if not (routed or may_be_kernel) and Head.can_split(
-            self.estimator, self.tuned, self.fit_params
-        ):
-            self.head = Head(self.estimator, self.tuned)
+        self.layers: list[Layer] = []
+        if not (routed or may_be_kernel):
+            self.layers = _layers(self.estimator, self.tuned, self.fit_params)
+        self.head = self.layers[0] if self.layers and isinstance(self.layers[0], Head) else None
 
     def last_step(self, params: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         """The estimator that predicts, not yet configured, and the parameters meant for it."""
-        if self.head is None:
-            return self.estimator, params
-        name = self.head.last_name
-        return params.get(name, self.head.last_step), params_of(name, params)
+        estimator = self.estimator
+        for layer in self.layers:
+            estimator = params.get(layer.last_name, layer.last_step)
+            params = params_of(layer.last_name, params)
+        return estimator, params
 
     def run(self, fit: Fit) -> Outcome | None:
         """Fit and score, or return None if it is too late to start."""
@@ -90,7 +83,7 @@ class Job:
         fit_params = self._rows_of(self.fit_params, fit.fold.train)
         fitted = None
         if self.engine is not None and not fit.confirming:
-            fitted = self.engine.fit(self._request(fit, fit_params), self)
+            fitted = self.engine.fit(self._request(fit, fit_params, self.layers), self)
         if self.engine is not None and fitted is not None:
             (model, data), scorer = fitted, self.engine.scorer
             with self._announced(fit, None, data, fit_params):
@@ -130,20 +123,19 @@ class Job:
             X_train, _ = _safe_split(estimator, self.X, None, fold.train)
         return FoldData(X_fit, y_train, X_test, y_test, X_train)
 
-    def _request(self, fit: Fit, fit_params: dict[str, Any]) -> Request:
+    def _request(self, fit: Fit, fit_params: dict[str, Any], layers: list[Layer]) -> Request:
         split = partial(self._split, self.estimator, fit.fold)
-        if self.head is None:
-            return Request(self.estimator, fit.params, fit_params, split, fit.fold.number)
-        load = partial(self.head.output, fit, split, fit_params, self.cache)
-        own_fit_params = params_of(self.head.last_name, fit_params)
-        return Request(*self.last_step(fit.params), own_fit_params, load, self.head.key(fit))
+        request = Request(self.estimator, fit.params, fit.keys, fit_params, split, fit.fold.number)
+        for layer in layers:
+            request = layer.enter(request, self.cache)
+        return request
 
     def _prepare(
         self, fit: Fit, fit_params: dict[str, Any]
     ) -> tuple[Any, FoldData, dict[str, Any], Callable | None]:
         """What is left to fit, on what, and how to make of it something to score."""
         if self.head is not None and self.caller is None:
-            request = self._request(fit, fit_params)
+            request = self._request(fit, fit_params, [self.head])
             try:
                 model, data = configured(request.estimator, request.params), request.load().copy()
                 if hasattr(model, "fit"):
@@ -168,6 +160,18 @@ class Job:
         return announced(
             fit.callback_context, self.caller, data.X_fit, data.y_train, fit_params, model
         )
+
+
+def _layers(estimator: Any, tuned: set[str], fit_params: dict[str, Any]) -> list[Layer]:
+    """The wrappers round the estimator that predicts, as far in as they can be run apart."""
+    for kind in (Head, TargetWrapper):
+        if kind.can_split(estimator, tuned, fit_params):
+            layer = kind(estimator, tuned)
+            if layer.last_name in tuned:
+                return [layer]
+            inner = set(params_of(layer.last_name, dict.fromkeys(tuned)))
+            return [layer, *_layers(layer.last_step, inner, layer.passed_on(fit_params))]
+    return []
 
 
 def configured(estimator: Any, params: dict[str, Any]) -> Any:

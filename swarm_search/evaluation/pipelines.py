@@ -1,8 +1,7 @@
 """Fits a Pipeline's transformers once for all the candidates that share them."""
 
-from collections.abc import Callable, Hashable
-from copy import deepcopy
-from dataclasses import dataclass
+from collections.abc import Hashable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,41 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from swarm_search.evaluation.cache import Cache, bytes_in
-from swarm_search.evaluation.records import Fit
-
-
-@dataclass(slots=True)
-class FoldData:
-    """A fold's rows as they reach an estimator, after the fitted ``steps``."""
-
-    X_fit: Any
-    y_train: Any
-    X_test: Any
-    y_test: Any
-    # The training rows, for train scores. ``transform`` may differ from ``fit_transform``.
-    X_train: Any
-    steps: tuple[tuple[str, Any], ...] = ()
-
-    def copy(self) -> "FoldData":
-        """A copy that an estimator may write in."""
-        arrays = (self.X_fit, self.y_train, self.X_test, self.y_test, self.X_train)
-        return FoldData(*(deepcopy(array) for array in arrays), self.steps)  # type: ignore[call-arg]
-
-    def n_bytes(self) -> float:
-        try:
-            return bytes_in(self)
-        except Exception:  # a step or its output cannot be pickled, so it cannot be measured
-            return float("inf")
-
-
-def params_of(step: str, params: dict[str, Any]) -> dict[str, Any]:
-    """The entries addressed to a step, without its name."""
-    prefix = step + "__"
-    return {name[len(prefix) :]: value for name, value in params.items() if name.startswith(prefix)}
-
-
-def step_of(name: str) -> str:
-    return name.partition("__")[0]
+from swarm_search.evaluation.records import FoldData, Request, params_of, step_of
 
 
 class Head:
@@ -74,40 +39,46 @@ class Head:
             and not hasattr(estimator, "_skl_callbacks")
         )
 
-    def key(self, fit: Fit, depth: int | None = None) -> Hashable:
-        """What identifies the output of the first ``depth`` segments; None if it cannot recur."""
-        if not self.is_tuned:
-            return fit.fold.number, ()
-        names = {name for segment in self._segments[:depth] for name, _ in segment}
-        keys = tuple(item for item in fit.keys.items() if step_of(item[0]) in names)
-        if any(key is None for _, key in keys):
-            return None
-        return fit.fold.number, len(names), keys
+    def passed_on(self, fit_params: dict[str, Any]) -> dict[str, Any]:
+        return params_of(self.last_name, fit_params)
 
-    def output(
-        self,
-        fit: Fit,
-        split: Callable[[], FoldData],
-        fit_params: dict[str, Any],
-        cache: Cache,
-        depth: int | None = None,
-    ) -> FoldData:
+    def enter(self, request: Request, cache: Cache) -> Request:
+        """The request that reaches the last step."""
+        name, depth = self.last_name, len(self._segments)
+        return Request(
+            request.params.get(name, self.last_step),
+            params_of(name, request.params),
+            params_of(name, request.keys),
+            self.passed_on(request.fit_params),
+            partial(self._output, request, cache, depth),
+            self._key(request, depth),
+        )
+
+    def _key(self, request: Request, depth: int) -> Hashable:
+        """What identifies the output of the first ``depth`` segments; None if it cannot recur."""
+        names = {name for segment in self._segments[:depth] for name, _ in segment}
+        keys = tuple(item for item in request.keys.items() if step_of(item[0]) in names)
+        if request.data_key is None or any(key is None for _, key in keys):
+            return None
+        return request.data_key, depth, keys
+
+    def _output(self, request: Request, cache: Cache, depth: int) -> FoldData:
         """The fold after the first ``depth`` segments, not to be written in."""
-        depth = len(self._segments) if depth is None else depth
         if depth == 0:
-            return split()
+            return request.load()
 
         def run_segment() -> FoldData:
-            data = self.output(fit, split, fit_params, cache, depth - 1)
-            data = data.copy() if depth > 1 else data
+            data = self._output(request, cache, depth - 1)
+            data = data.copy() if data.steps else data
             segment = clone(Pipeline([*self._segments[depth - 1], (self.last_name, "passthrough")]))
             names = {name for name, _ in segment.steps[:-1]}
 
             def addressed(params: dict[str, Any]) -> dict[str, Any]:
                 return {name: value for name, value in params.items() if step_of(name) in names}
 
-            segment.set_params(**clone(addressed(fit.params), safe=False))
-            data.X_fit = segment.fit_transform(data.X_fit, data.y_train, **addressed(fit_params))
+            segment.set_params(**clone(addressed(request.params), safe=False))
+            fit_params = addressed(request.fit_params)
+            data.X_fit = segment.fit_transform(data.X_fit, data.y_train, **fit_params)
             # Not ``segment.transform``, which takes a step with no state for an unfitted one.
             for _, step in segment.steps:
                 if step is not None and step != "passthrough":
@@ -116,4 +87,4 @@ class Head:
             data.steps += tuple(segment.steps[:-1])
             return data
 
-        return cache.get(self.key(fit, depth), run_segment, FoldData.n_bytes)
+        return cache.get(self._key(request, depth), run_segment, bytes_in)

@@ -1,8 +1,9 @@
 """What is asked of a worker, and what comes back."""
 
 import math
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 Scores = float | dict[str, float]
@@ -25,6 +26,54 @@ class Fit:
     confirming: bool = False
     not_after: float = math.inf  # a ``time.time()`` after which the fit is not to start
     callback_context: Any = None
+
+
+class Undo(NamedTuple):
+    """For targets that were transformed: what they were, and what turns predictions back."""
+
+    y_train: Any
+    predict: Callable[[Any], Any]
+
+
+@dataclass(slots=True)
+class FoldData:
+    """A fold's rows as they reach an estimator, after the fitted ``steps``."""
+
+    X_fit: Any
+    y_train: Any
+    X_test: Any
+    y_test: Any
+    # The training rows, for train scores. ``transform`` may differ from ``fit_transform``.
+    X_train: Any
+    steps: tuple[tuple[str, Any], ...] = ()
+    undo: tuple[Undo, ...] = ()
+
+    def copy(self) -> "FoldData":
+        """A copy that an estimator may write in."""
+        names = ("X_fit", "y_train", "X_test", "y_test", "X_train")
+        return replace(self, **{name: deepcopy(getattr(self, name)) for name in names})
+
+
+@dataclass(slots=True)
+class Request:
+    """A fit as it reaches the user's estimator, or an estimator inside that."""
+
+    estimator: Any  # not yet configured
+    params: dict[str, Any]
+    keys: dict[str, Hashable]
+    fit_params: dict[str, Any]
+    load: Callable[[], FoldData]
+    data_key: Hashable  # what identifies the data in a cache; None if it cannot recur
+
+
+def params_of(step: str, params: dict[str, Any]) -> dict[str, Any]:
+    """The entries addressed to a step, without its name."""
+    prefix = step + "__"
+    return {name[len(prefix) :]: value for name, value in params.items() if name.startswith(prefix)}
+
+
+def step_of(name: str) -> str:
+    return name.partition("__")[0]
 
 
 @dataclass(slots=True)

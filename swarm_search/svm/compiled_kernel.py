@@ -1,11 +1,12 @@
 """Rows of a kernel matrix in float32, computed when first needed. Needs numba."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from swarm_search import _jit
 from swarm_search.svm.dual import KERNELS
 
 LINEAR, POLY, RBF = map(KERNELS.index, ("linear", "poly", "rbf"))
@@ -13,7 +14,8 @@ WIDE = 96  # features, from which reading them is most of the work
 LANES = 16  # float32 values in the widest vector register
 
 # No reordering of sums: a value must not depend on where in a row it was computed.
-compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+compiled = partial(_jit.compiled, fastmath={"contract"})
+lean = partial(_jit.lean, fastmath={"contract"})
 f32 = np.float32
 # A function is compiled again for each narrower or constant integer that it is called with.
 i64: Any = np.int64
@@ -49,14 +51,14 @@ def padded(size: int) -> int:
     return (size + LANES - 1) // LANES * LANES
 
 
-@compiled
+@lean
 def _four(points: np.ndarray, feature: int, column: int) -> Four:
     f, k = np.uint64(feature), np.uint64(column)
     one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
     return points[f, k], points[f + one, k], points[f + two, k], points[f + three, k]
 
 
-@compiled
+@lean
 def _plus(total: float, kind: int, a: Four, b: Four) -> float:
     """Four features at a time, which reads and writes each total a quarter as often."""
     if kind != RBF:
@@ -65,7 +67,7 @@ def _plus(total: float, kind: int, a: Four, b: Four) -> float:
     return total + w * w + x * x + y * y + z * z
 
 
-@compiled
+@lean
 def _accumulate(points: np.ndarray, kind: int, i: int, first: int, out: np.ndarray) -> None:
     out[:] = 0
     for f in range(0, len(points), 4):
@@ -74,7 +76,7 @@ def _accumulate(points: np.ndarray, kind: int, i: int, first: int, out: np.ndarr
             out[k] = _plus(out[k], kind, _four(points, f, first + k), own)
 
 
-@compiled
+@lean
 def _accumulate_four(points: np.ndarray, kind: int, i: int, out: np.ndarray) -> None:
     """The same values for points ``i`` to ``i + 3``. Wide data is then read a quarter as often."""
     out[:] = 0
@@ -95,7 +97,7 @@ def fill_base(columns: Columns, kind: int, first: int, last: int) -> None:
         _accumulate_four(columns.narrow, kind, i, columns.base[i : i + 4])
 
 
-@compiled
+@lean
 def _decay(x: np.float32) -> np.float32:
     """``exp(-x)`` for ``x >= 0``, to float32's precision, in a form that vectorises."""
     x = x if x < f32(60) else f32(60)  # keeps clear of subnormal numbers, which are slow
@@ -107,7 +109,7 @@ def _decay(x: np.float32) -> np.float32:
     return (f32(1) + r * (f32(1) + r * series)) * np.int32((127 - halvings) << 23).view(np.float32)
 
 
-@compiled
+@lean
 def compute_row(columns: Columns, form: Form, i: int, first: int, out: np.ndarray) -> None:
     """The kernel between training point ``i`` and the ``len(out)`` points from ``first`` on."""
     if columns.base.size:
@@ -121,7 +123,7 @@ def compute_row(columns: Columns, form: Form, i: int, first: int, out: np.ndarra
     _finish(form, out)
 
 
-@compiled
+@lean
 def _finish(form: Form, out: np.ndarray) -> None:
     """From squared distances or products to the kernel."""
     if form.kind == RBF:
@@ -141,13 +143,13 @@ def _finish(form: Form, out: np.ndarray) -> None:
                 out[k] = x**form.degree
 
 
-@compiled
+@lean
 def has_room_for_all(held: Held) -> bool:
     """For every row, also when they are computed four at a time, besides the scratch row."""
     return len(held.rows) > padded(len(held.slot) - 1)
 
 
-@compiled
+@lean
 def slot_of(columns: Columns, form: Form, held: Held, i: int) -> int:
     """Where in ``held.rows`` the row of training point ``i`` is, until the next call."""
     slot, n_train = held.slot[i], len(held.slot) - 1
@@ -172,7 +174,7 @@ def slot_of(columns: Columns, form: Form, held: Held, i: int) -> int:
     return slot
 
 
-@compiled
+@lean
 def add_multiple(total: np.ndarray, weight: float, row: np.ndarray) -> None:
     for k in range(len(total)):
         total[k] += weight * row[k]

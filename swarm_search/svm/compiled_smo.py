@@ -16,6 +16,7 @@ from swarm_search.svm.compiled_kernel import (
     f32,
     has_room_for_all,
     i64,
+    lean,
     padded,
     slot_of,
 )
@@ -28,14 +29,14 @@ OUT_OF_REACH = 1e30
 i32 = np.int32
 
 
-@compiled
+@lean
 def _key(value: np.float32, index: int) -> np.int32:
     bits = f32(value).view(np.int32)
     ordered = i32(bits ^ (i32(bits >> 31) & 0x7FFFFFFF))  # negative floats count backwards
     return i32(i32(ordered & ~INDEX) | i32(index))
 
 
-@compiled
+@lean
 def _offsets(u: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
     """What turns a gradient into its one-sided forms, for raising and for lowering ``u``."""
     up = -epsilon if u >= 0 else epsilon
@@ -43,7 +44,7 @@ def _offsets(u: float, lower: float, upper: float, epsilon: float) -> tuple[floa
     return up if u < upper else -OUT_OF_REACH, down if u > lower else OUT_OF_REACH
 
 
-@compiled
+@lean
 def _fetch(
     columns: Columns, form: Form, held: Held, rows: np.ndarray, i: int, block: np.ndarray, slot: int
 ) -> None:

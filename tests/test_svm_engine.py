@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_diabetes, make_classification, make_regression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, KFold
@@ -19,24 +20,11 @@ from sklearn.preprocessing import StandardScaler, scale
 from sklearn.svm import SVC, SVR
 
 from swarm_search import SwarmSearchCV
-from swarm_search.evaluation.job import Job, Request
-from swarm_search.evaluation.pipelines import FoldData
 from swarm_search.svm import voting
 from swarm_search.svm.compiled_kernel import _decay
-from swarm_search.svm.engine import SVMEngine
-from tests.helpers import IRIS, assert_same_results, split_scores
+from tests.helpers import IRIS, assert_same_results, by_engine, split_scores
 
 pytestmark = pytest.mark.usefixtures("eager_engine")
-
-
-def by_engine(model, X, y, X_test, weights=None, working_bytes=1e8):
-    """The engine's stand-in for ``model`` and its input, or None if the engine declines."""
-    job = Job(model, X, y, {}, None, {}, "raise", False, 1, set(), working_bytes=working_bytes)
-    data = FoldData(X, y, X_test, y[: len(X_test)], None)
-    fitted = SVMEngine(None, False).fit(
-        Request(model, {}, {"sample_weight": weights}, lambda: data, 0), job
-    )
-    return fitted and (fitted[0], fitted[1].X_test)
 
 
 @settings(max_examples=200)
@@ -202,7 +190,8 @@ def test_a_metric_of_the_users_own_may_use_the_engine():
 
 def test_numba_is_optional_and_is_not_loaded_for_a_small_search():
     script = """
-import sys, pytest
+import sys, pytest, swarm_search
+assert not {"numba", "matplotlib", "sklearn.ensemble"} & set(sys.modules)
 from sklearn.datasets import load_iris
 from sklearn.svm import SVC
 from swarm_search import Real, SwarmSearchCV, SwarmSVC
@@ -236,3 +225,26 @@ def test_the_kernels_are_freed_when_the_search_ends():
     left, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert left < 1e6 < peak / 3
+
+
+@pytest.mark.parametrize("scaler_inside", [False, True])
+@pytest.mark.parametrize(
+    "target", [{"transformer": StandardScaler()}, {"func": np.log, "inverse_func": np.exp}]
+)
+def test_the_engine_sees_through_a_transformed_target(target, scaler_inside):
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    if scaler_inside:
+        model = TransformedTargetRegressor(make_pipeline(StandardScaler(), SVR()), **target)
+        grid = {
+            "regressor__svr__C": [0.1, 1, 3],
+            "regressor__standardscaler__with_std": [False, True],
+        }
+    else:
+        model = make_pipeline(StandardScaler(), TransformedTargetRegressor(SVR(), **target))
+        grid = {"transformedtargetregressor__regressor__C": [0.1, 1, 3]}
+    shared = {"scoring": "neg_mean_absolute_error", "return_train_score": True}
+    ours, theirs = (each(model, grid, **shared).fit(X, y) for each in (SwarmSearchCV, GridSearchCV))
+    assert (ours.cv_results_["engine"] == "estimator").sum() == 1
+    assert ours.best_score_ == theirs.best_score_
+    for name in ("mean_test_score", "mean_train_score"):
+        assert_allclose(ours.cv_results_[name], theirs.cv_results_[name], rtol=1e-3)

@@ -1,31 +1,48 @@
-"""What a scorer sees of a fit by the engine: a model that is given margins in place of ``X``."""
+"""What a scorer sees of a fit by an engine: a model that is given its outputs in place of ``X``."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 from sklearn import metrics
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from swarm_search._private import _MultimetricScorer, _PassthroughScorer
-from swarm_search.svm.voting import decision_values, winners
 
 
-class MarginClassifier(ClassifierMixin, BaseEstimator):
-    def __init__(self, classes: np.ndarray, shape: str, break_ties: bool) -> None:
-        self.classes_, self._shape, self._break_ties = classes, shape, break_ties
-
-    def predict(self, margins: np.ndarray) -> np.ndarray:
-        return self.classes_[winners(margins, len(self.classes_), self._break_ties)]
-
-    def decision_function(self, margins: np.ndarray) -> np.ndarray:
-        return decision_values(margins, len(self.classes_), self._shape)
+class Regressor(RegressorMixin, BaseEstimator):
+    def predict(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0]
 
 
-class MarginRegressor(RegressorMixin, BaseEstimator):
-    def predict(self, margins: np.ndarray) -> np.ndarray:
-        return margins[:, 0]
+class Classifier(ClassifierMixin, BaseEstimator):
+    def __init__(self, classes: np.ndarray) -> None:
+        self.classes_ = classes
+
+    def predict(self, outputs: np.ndarray) -> np.ndarray:
+        is_binary = outputs.shape[1] == 1
+        return self.classes_[(outputs[:, 0] > 0).astype(int) if is_binary else outputs.argmax(1)]
+
+
+class ShareClassifier(Classifier):
+    """Is given each class's share of the votes."""
+
+    def predict_proba(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+
+class OddsClassifier(Classifier):
+    """Is given log odds: of each class, or of the second of two."""
+
+    def decision_function(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+    def predict_proba(self, outputs: np.ndarray) -> np.ndarray:
+        if outputs.shape[1] == 1:
+            return np.hstack([1 - expit(outputs), expit(outputs)])
+        return softmax(outputs, axis=1)
 
 
 # The usual metrics, unweighted and without the checks of input that take as long as the fit.
@@ -39,18 +56,18 @@ _LEAN: dict[Callable, Callable[[np.ndarray, np.ndarray], float]] = {
 }
 
 
-def _score(scorer: Any, model: Any, margins: np.ndarray, y: np.ndarray) -> Any:
-    classifies = isinstance(model, MarginClassifier)
+def _score(scorer: Any, model: Any, outputs: np.ndarray, y: np.ndarray) -> Any:
+    classifies = isinstance(model, Classifier)
     if isinstance(scorer, _PassthroughScorer):
         metric, sign = metrics.accuracy_score if classifies else metrics.r2_score, 1
     else:
         is_plain = scorer._response_method == "predict" and not scorer._kwargs
         metric, sign = is_plain and scorer._score_func, scorer._sign
     if metric in _LEAN and classifies == (metric is metrics.accuracy_score):
-        value = _LEAN[metric](y, model.predict(margins))
+        value = _LEAN[metric](y, model.predict(outputs))
         if np.isfinite(value):
             return sign * value
-    return scorer(model, margins, y)
+    return scorer(model, outputs, y)
 
 
 def lean(scorer: Any) -> Any:

@@ -1,0 +1,16 @@
+"""For the tests and for the examples in docstrings: plots need no screen, and are closed."""
+
+import sys
+from collections.abc import Iterator
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _headless(monkeypatch: pytest.MonkeyPatch) -> Iterator[None]:
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    if matplotlib := sys.modules.get("matplotlib"):
+        matplotlib.use("agg")
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -1,0 +1,1 @@
+"""The search's engine for k nearest neighbours."""
