@@ -1,7 +1,7 @@
 """Simulates many workers: the real search and real fit times, on a simulated clock."""
 
 import heapq
-from itertools import count
+from itertools import count, product
 from time import perf_counter
 from typing import Any
 from unittest import mock
@@ -19,15 +19,16 @@ from swarm_search.evaluation.pools import Pool
 from swarm_search.evaluation.records import Fit, Outcome, Task
 
 LATENCY = 0.002  # seconds to send a fit to a worker and to get its outcome back
+SLOWDOWNS = [1, 10]  # fits as they are, and as on larger data
 SETTINGS = [(2, "auto", 64), (16, "auto", 64), (16, 16, 160), (64, 64, 320)]
 
 
 class SimulatedPool(Pool):
     """The search's own time between fits counts too. ``known`` holds fits made earlier."""
 
-    def __init__(self, n_workers: int, known: dict) -> None:
+    def __init__(self, n_workers: int, known: dict, slowdown: float) -> None:
         self.n_workers, self.queue_size, self._known = n_workers, 2 * n_workers, known
-        self.clock = self.busy = 0.0
+        self._slowdown, self.clock, self.busy = slowdown, 0.0, 0.0
         self._free_at, self._due, self._serial = [0.0] * n_workers, [], count()
 
     def open(self, job: Job, *_: Any) -> Pool:
@@ -39,6 +40,7 @@ class SimulatedPool(Pool):
         if (key := (repr(fit.params), task.fold)) not in self._known:
             self._known[key] = timed(self.job.run, fit)
         outcome, seconds = self._known[key]
+        seconds *= self._slowdown
         end = max(self.clock, heapq.heappop(self._free_at)) + LATENCY + seconds
         heapq.heappush(self._free_at, end)
         heapq.heappush(self._due, (end, next(self._serial), task, outcome))
@@ -60,16 +62,19 @@ def main() -> None:
     rows = []
     for name in args.tasks:
         task, known = make_task(name, args.data), {}
-        for n_workers, batch_size, budget in tqdm(SETTINGS, desc=name):
+        for (n_workers, batch_size, budget), slowdown in tqdm([*product(SETTINGS, SLOWDOWNS)]):
             search = SwarmSearchCV(task.estimator, task.space, cv=task.cv, random_state=0)
-            search.set_params(batch_size=batch_size, n_candidates=budget, refit=False)
-            one, many = SimulatedPool(1, known), SimulatedPool(n_workers, known)
+            search.set_params(
+                batch_size=batch_size, n_candidates=budget, refit=False, engine="estimator"
+            )
+            one, many = (SimulatedPool(n, known, slowdown) for n in (1, n_workers))
             for pool in (one, many):
                 with mock.patch("swarm_search._search.open_pool", pool.open):
                     search.fit(task.train.X, task.train.y)
             busy = many.busy / (n_workers * many.clock)
-            rows.append((name, n_workers, batch_size, budget, busy, one.clock / many.clock))
-    columns = ["task", "workers", "batch_size", "candidates", "share busy", "speed over 1 worker"]
+            fit_ms = 1e3 * one.busy / search.cv_results_["n_splits_run"].sum()
+            rows.append((name, n_workers, batch_size, budget, fit_ms, busy, one.clock / many.clock))
+    columns = ["task", "workers", "batch_size", "candidates", "ms a fit", "share busy", "speed"]
     table = pd.DataFrame(rows, columns=columns).set_index("task")
     publish(args.out / "many_workers.md", {"Simulated workers": table})
 

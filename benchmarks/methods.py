@@ -29,6 +29,8 @@ class Run:
     score: float
     held_out: float
     standard_error: float = math.nan  # of the score, over the folds
+    # For each entry of the trace, the candidate if the engine scored it.
+    claims: tuple[dict | None, ...] = ()
 
 
 def _finish(
@@ -197,12 +199,36 @@ def run_swarm(task: Task, seed: int, **settings: Any) -> Run:
     search = SwarmSearchCV(
         task.estimator, task.space, cv=task.cv, random_state=seed, **settings
     ).fit(task.train.X, task.train.y)
-    elapsed, best = search.history_["elapsed"], search.history_["best_score"]
-    # A score from the engine counts only as far as the user's estimator bore it out.
-    trace = list(zip(elapsed, np.minimum(best, search.best_score_), strict=True))
-    run = _finish(task, search, start, elapsed[-1], trace, search.best_score_)
-    deviation = search.cv_results_["std_test_score"][search.best_index_]
-    return replace(run, standard_error=deviation / math.sqrt(search.n_splits_ - 1))
+    history, results = search.history_, search.cv_results_
+    run = _finish(task, search, start, history["elapsed"][-1], [], search.best_score_)
+    trace, claims = [], []
+    for score, generation in zip(*np.unique(history["best_score"], return_index=True), strict=True):
+        is_eligible = (results["generation"] == generation) & (
+            results["n_splits_run"] == search.n_splits_
+        )
+        leader = np.argmin(np.where(is_eligible, abs(results["mean_test_score"] - score), np.inf))
+        if is_eligible[leader]:
+            trace.append((history["elapsed"][generation], results["mean_test_score"][leader]))
+            claims.append(
+                results["params"][leader] if results["engine"][leader] == "fast" else None
+            )
+    trace.append((history["elapsed"][-1], search.best_score_))
+    deviation = results["std_test_score"][search.best_index_]
+    error = deviation / math.sqrt(search.n_splits_ - 1)
+    return replace(run, trace=trace, claims=(*claims, None), standard_error=error)
+
+
+def borne_out(task: Task, run: Run, target: float) -> Run:
+    """Off the clock, the estimator scores again what the engine says has reached the target."""
+    trace = [(seconds, min(score, run.score)) for seconds, score in run.trace]
+    for number, params in enumerate(run.claims):
+        seconds, score = trace[number]
+        if score >= target and params is not None:
+            score = Objective(task)(params)
+            trace[number] = seconds, score
+        if score >= target:
+            break
+    return replace(run, trace=trace)
 
 
 Method = Callable[[Task, int], Run]

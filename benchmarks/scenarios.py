@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -15,8 +16,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.decomposition import KernelPCA
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
@@ -25,7 +28,7 @@ from tqdm import tqdm
 from benchmarks import data
 from benchmarks.methods import as_grid
 from benchmarks.report import load_engine, median_seconds, publish, timed
-from benchmarks.tasks import Task, make_task
+from benchmarks.tasks import Task, make_task, scaled
 from swarm_search import Real, SwarmSearchCV
 
 # What was run, against what, the seconds of each, and a note.
@@ -69,7 +72,12 @@ def whole_grids(task: Task) -> Iterator[Row]:
         for search in (GridSearchCV, SwarmSearchCV)
     ]
     yield f"{label}, in cross_val_score", "GridSearchCV", *nested, ""
-    last = RidgeClassifier() if task.train.is_classification else Ridge()
+    sizes = {"n_estimators": [25, 50, 100], "min_samples_leaf": [1, 5], "max_features": [0.1, 0.3]}
+    for kind in (RandomForestClassifier, GradientBoostingClassifier):
+        yield _against_grid(f"12-point grid, {kind.__name__}", kind(random_state=0), sizes, X, y)
+    votes = {"model__n_neighbors": range(1, 31), "model__weights": ["uniform", "distance"]}
+    yield _against_grid("60-point grid, neighbours", scaled(KNeighborsClassifier()), votes, X, y)
+    last = RidgeClassifier()
     heavy = make_pipeline(StandardScaler(), KernelPCA(30, kernel="rbf", random_state=0), last)
     alphas = {f"{heavy.steps[-1][0]}__alpha": np.geomspace(1e-3, 10, 12)}
     yield _against_grid("12-point grid behind KernelPCA", heavy, alphas, X, y)
@@ -114,13 +122,17 @@ def two_workers(tasks: list[Task]) -> Iterator[Row]:
     cases += [(t.name, t.estimator, t.space, t.train.X, t.train.y) for t in tasks]
     for label, model, space, X, y in cases:
         SwarmSearchCV(model, space, n_candidates=2, n_jobs=2).fit(X, y)  # starts the workers
-        (one, alone), (two, together) = (
-            timed(SwarmSearchCV(model, space, n_candidates=64, n_jobs=n, random_state=0).fit, X, y)
-            for n in (1, 2)
-        )
-        same = "same" if one.cv_results_["params"] == two.cv_results_["params"] else "DIFFERENT"
-        note = f"{same} result; mean fit {1e3 * one.cv_results_['mean_fit_time'].mean():.0f} ms"
-        yield f"n_jobs=2, {label}", "n_jobs=1", alone, together, note
+        seconds, tried = {1: 0.0, 2: 0.0}, {1: [], 2: []}
+        for seed, n_jobs in product(range(3), seconds):
+            # The engine's fits are too quick to need workers.
+            search = SwarmSearchCV(model, space, n_candidates=64, engine="estimator")
+            seconds[n_jobs] += (
+                timed(search.set_params(n_jobs=n_jobs, random_state=seed).fit, X, y)[1] / 3
+            )
+            tried[n_jobs] += search.cv_results_["params"]
+        same = "same" if tried[1] == tried[2] else "DIFFERENT"
+        note = f"{same} result; mean fit {1e3 * search.cv_results_['mean_fit_time'].mean():.0f} ms"
+        yield f"n_jobs=2, {label}", "n_jobs=1", seconds[1], seconds[2], note
 
 
 def _large(name: str, folder: Path | None) -> list[Row]:

@@ -41,6 +41,18 @@ def _boosting(classify: bool) -> tuple[Any, Space]:
     return model(random_state=0), [space]
 
 
+def _histogram(classify: bool) -> tuple[Any, Space]:
+    model = getattr(ensemble, "HistGradientBoosting" + ("Classifier" if classify else "Regressor"))
+    space = {
+        "max_iter": Integer(10, 80, log=True),
+        "learning_rate": Real(0.01, 1, log=True),
+        "max_leaf_nodes": Integer(2, 32, log=True),
+        "min_samples_leaf": Integer(5, 80, log=True),
+        "l2_regularization": Real(1e-3, 100, log=True),
+    }
+    return model(random_state=0), [space]
+
+
 def _forest(classify: bool) -> tuple[Any, Space]:
     model = ensemble.RandomForestClassifier if classify else ensemble.RandomForestRegressor
     space = {
@@ -99,6 +111,7 @@ def _models(classify: bool) -> tuple[Any, Space]:
 FAMILIES: dict[str, Callable[[bool], tuple[Any, Space]]] = {
     "svm": _svm,
     "boosting": _boosting,
+    "histogram": _histogram,
     "forest": _forest,
     "knn": _knn,
     "models": _models,

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run
+from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run, borne_out
 from benchmarks.report import load_engine, publish
 from benchmarks.tasks import FAMILIES, make_task
 from swarm_search import SwarmSearchCV
@@ -33,22 +33,30 @@ def _warm_up() -> None:
         method(make_task("svm:wine", None), 0)
 
 
+def _n_seeds(method: str, args: argparse.Namespace) -> int:
+    if method in ABLATIONS:
+        return args.ablation_seeds
+    return {"grid": 1, DEFAULT: args.default_seeds or args.seeds}.get(method, args.seeds)
+
+
 def _run_seed(name: str, seed: int, args: argparse.Namespace) -> tuple[str, dict[str, Run]]:
     """Every method in turn, on one core."""
     task, runs = make_task(name, args.data, args.max_rows), {}
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         _warm_up()
         for method, run in METHODS.items():
-            is_repeat = (method == "grid" and seed > 0) or (
-                method in ABLATIONS and seed >= args.ablation_seeds
-            )
-            if is_repeat or (method == "no engine" and not name.startswith("svm")):
+            if seed >= _n_seeds(method, args):
                 continue
             kept = args.out / "runs" / f"{name} {args.max_rows} {method} {seed}".replace(":", " ")
             reuse = args.keep_peers and method in PEERS and kept.exists()
             runs[method] = joblib.load(kept) if reuse else run(task, seed)
             joblib.dump(runs[method], kept)
     return name, runs
+
+
+def _bear_out(name: str, runs: Runs, args: argparse.Namespace) -> Runs:
+    task, target = make_task(name, args.data, args.max_rows), target_of(runs)
+    return {method: [borne_out(task, run, target) for run in own] for method, own in runs.items()}
 
 
 def target_of(runs: Runs) -> float:
@@ -151,6 +159,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", help=f"family:data[:ordered], of {list(FAMILIES)}")
     parser.add_argument("--apart", nargs="+", default=[], help="data sets to report apart")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--default-seeds", type=int, help="for the default swarm, if more")
     parser.add_argument("--ablation-seeds", type=int, default=1)
     parser.add_argument("--max-rows", type=int, default=2000)
     parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
@@ -158,15 +167,20 @@ def main() -> None:
     args = parser.parse_args()
     sets, others = data.names(args.data), [family for family in FAMILIES if family != "svm"]
     names = args.tasks or [
-        f"{family}:{name}" for i, name in enumerate(sets) for family in ("svm", others[i % 4])
+        f"{family}:{name}"
+        for i, name in enumerate(sets)
+        for family in ("svm", others[i % len(others)])
     ]
     (args.out / "runs").mkdir(parents=True, exist_ok=True)
-    jobs = [joblib.delayed(_run_seed)(n, seed, args) for n in names for seed in range(args.seeds)]
+    seeds = range(max(_n_seeds(method, args) for method in METHODS))
+    jobs = [joblib.delayed(_run_seed)(n, seed, args) for n in names for seed in seeds]
     results: dict[str, Runs] = {name: {} for name in names}
     parallel = joblib.Parallel(args.processes, return_as="generator", batch_size=1)
     for name, runs in tqdm(parallel(jobs), total=len(jobs)):
         for method, run in runs.items():
             results[name].setdefault(method, []).append(run)
+    checked = parallel(joblib.delayed(_bear_out)(name, results[name], args) for name in names)
+    results = dict(zip(names, checked, strict=True))
     publish(args.out / "time_to_target.md", tables(results, args.apart))
     for name, own in results.items():
         plot(name, own, args.out)

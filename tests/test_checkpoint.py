@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 
 from swarm_search import Integer, Real, SwarmSearchCV, SwarmSVC
 from swarm_search.evaluation.checkpoint import Store
-from swarm_search.evaluation.fingerprint import fingerprint
+from swarm_search.evaluation.fingerprint import _library_version, fingerprint
 from swarm_search.evaluation.job import Job
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
 
@@ -192,10 +192,10 @@ def test_parallel_outer_folds_share_one_file(path, tmp_path):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
 def test_a_stored_time_out_holds_only_under_a_limit_no_longer(path):
-    search = SwarmSearchCV(Bowl(), {"fault": [None, 0.7]}, cv=2, checkpoint=path)
+    search = SwarmSearchCV(Bowl(), {"fault": [None, 1.5]}, cv=2, checkpoint=path)
     n_run = [
         search.set_params(fit_timeout=limit).fit(ROWS).cv_results_["n_splits_run"][1]
-        for limit in (0.3, 0.2, None)
+        for limit in (0.8, 0.5, None)
     ]
     assert n_run == [1, 1, 2]
 
@@ -255,9 +255,13 @@ def test_a_full_disk_does_not_lose_the_search(path, monkeypatch):
 
 def use_stored_file(name, path, monkeypatch):
     shutil.copy(HERE / "data" / name, path)
-    # The file's own fingerprint depends on the versions of the libraries that wrote it.
+    # The file's fingerprints depend on the versions of the libraries that wrote it.
     with closing(sqlite3.connect(path)) as db:
         ((scope,),) = db.execute("SELECT DISTINCT scope FROM entries WHERE scope LIKE 'fits %'")
+    monkeypatch.setattr(
+        "swarm_search.evaluation.fingerprint._library_version",
+        lambda name: "1.9.1" if name.startswith("sklearn") else _library_version(name),
+    )
     monkeypatch.setattr("swarm_search.evaluation.checkpoint.problem_of", lambda job: scope[5:])
 
 
