@@ -62,10 +62,14 @@ class Axis:
         if not self.is_numeric:
             return False
         tail = 0.01 if self.size == math.inf else 0
-        low, middle, high = (float(self.value(q)) for q in (tail, 0.5, 1 - tail))
+        where = np.linspace(tail, 1 - tail, 3 if tail else int(min(self.size, 50)))
+        values = np.array([float(self.value(q)) for q in where])
+        if not 0 < values[0] < values[-1] < math.inf:
+            return False
         if self.size == 2:
-            return low > 0 and high >= 5 * low
-        return low > 0 and abs(middle - math.sqrt(low * high)) < abs(middle - (low + high) / 2)
+            return bool(values[1] >= 5 * values[0])
+        by_ratio, by_difference = np.diff(np.log(values)), np.diff(values)
+        return bool(by_ratio.std() / by_ratio.mean() < by_difference.std() / by_difference.mean())
 
     def snap(self, coordinates: np.ndarray) -> np.ndarray:
         """One coordinate for all those that give the same value."""
@@ -175,4 +179,9 @@ def make_axis(name: str, source: Any) -> Axis:
             f"scipy.stats distribution of one variable. Got {source!r}."
         )
     ParameterGrid({name: source})  # raises what GridSearchCV would
+    if not isinstance(source, range) and any(isinstance(value, Range) for value in source):
+        raise TypeError(
+            f"The list for parameter {name!r} holds a range. Give the range itself, with no "
+            "brackets. To mix it with other values, use a list of dicts."
+        )
     return Choices(source)

@@ -1,5 +1,6 @@
-"""Every private name that this package takes from scikit-learn and joblib."""
+"""Every private name and detail that this package takes from scikit-learn and joblib."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +13,8 @@ from sklearn.metrics._scorer import _MultimetricScorer, _PassthroughScorer, _Sco
 from sklearn.model_selection._search import BaseSearchCV, _yield_masked_array_for_each_param
 from sklearn.model_selection._validation import _score, _warn_or_raise_about_fit_failures
 from sklearn.utils import _safe_indexing
-from sklearn.utils._array_api import device, get_namespace
+from sklearn.utils._array_api import get_namespace_and_device
 from sklearn.utils._param_validation import (
-    HasMethods,
     Interval,
     InvalidParameterError,
     StrOptions,
@@ -28,7 +28,6 @@ from sklearn.utils.validation import _check_method_params, _check_sample_weight,
 
 __all__ = [
     "BaseSearchCV",
-    "HasMethods",
     "Interval",
     "InvalidParameterError",
     "LokyBackend",
@@ -50,18 +49,38 @@ __all__ = [
     "_score",
     "_warn_or_raise_about_fit_failures",
     "_yield_masked_array_for_each_param",
-    "device",
     "eval_expr",
-    "get_namespace",
+    "get_namespace_and_device",
     "validate_parameter_constraints",
 ]
+
+
+def is_class(kind: type, module: str, *names: str) -> bool:
+    """Whether it is one of these very classes. Their module, slow to load, is loaded if so."""
+    return any(kind is getattr(sys.modules.get(module), name, None) for name in names)
+
+
+def declared_intervals(estimator: Any, name: str) -> list[Interval]:
+    """Those that an estimator, or the one inside it that ``name`` is for, allows a parameter."""
+    path, _, leaf = name.rpartition("__")
+    owner = estimator.get_params().get(path) if path else estimator
+    constraints = getattr(owner, "_parameter_constraints", {}).get(leaf, [])
+    return [constraint for constraint in constraints if isinstance(constraint, Interval)]
+
+
+def callback_metadata(routed: Any, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """For each hook. scikit-learn routes it from version 1.10, and before passes the weights."""
+    weights = params.get("sample_weight")
+    unrouted = {} if weights is None else {"sample_weight": weights}
+    hooks = ("on_fit_task_begin", "on_fit_task_end")
+    return {hook: dict(routed.get("callback", {}).get(hook, unrouted)) for hook in hooks}
 
 
 def bin_mapper(max_bins: int) -> Any:
     """The transformer with which histogram boosting bins its features."""
     from sklearn.ensemble._hist_gradient_boosting.binning import _BinMapper
 
-    return _BinMapper(n_bins=max_bins + 1, n_threads=1, random_state=0)
+    return _BinMapper(n_bins=max_bins + 1, random_state=0)
 
 
 def backend_of(parallel: Parallel) -> Any:

@@ -25,6 +25,8 @@ class Range:
             raise TypeError(f"{prefix} needs numbers for low and high.")
         if not (math.isfinite(self.low) and math.isfinite(self.high)):
             raise ValueError(f"{prefix} needs finite low and high.")
+        if self.log not in (True, False):
+            raise TypeError(f"{prefix} needs True or False for log.")
         if self.low > self.high:
             raise ValueError(f"{prefix} has low > high.")
         if self.log and self.low <= 0:
@@ -45,6 +47,7 @@ class Range:
         return np.clip(values, low, high)
 
 
+@dataclass(frozen=True)
 class Real(Range):
     """Real numbers from ``low`` to ``high``, both included.
 
@@ -65,6 +68,7 @@ class Real(Range):
         return self._interpolate(self.low, self.high, q)
 
 
+@dataclass(frozen=True)
 class Integer(Range):
     """Whole numbers from ``low`` to ``high``, both included.
 

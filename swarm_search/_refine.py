@@ -1,6 +1,7 @@
 """Where a search's best lies in each range, and the ranges for a second stage."""
 
 import math
+import re
 from bisect import bisect_left
 from numbers import Integral
 from numbers import Real as RealNumber
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from swarm_search._axes import Axis, Choices, Distribution
-from swarm_search._private import Interval
+from swarm_search._private import Interval, declared_intervals
 from swarm_search._ranges import Integer, Real
 
 # As shares of the first range: what counts as its end, what is kept on each side of the best,
 # and what is added beyond an end.
 END, KEPT, ADDED = 0.01, 0.15, 0.5
+# LightGBM and XGBoost declare no limits, but these are at most 1.
+SHARE = re.compile(r"subsample|colsample_by\w+|(bagging|feature)_fraction")
 
 
 def end_reached(axis: Axis, best: Any) -> int:
@@ -26,13 +29,11 @@ def end_reached(axis: Axis, best: Any) -> int:
 
 
 def _allowed(estimator: Any, name: str, best: Any) -> Any:
-    """The interval that the estimator declares for a parameter, if it declares one."""
-    path, _, leaf = name.rpartition("__")
-    owner = estimator.get_params().get(path) if path else estimator
-    constraints = getattr(owner, "_parameter_constraints", {}).get(leaf, [])
-    return next(
-        (c for c in constraints if isinstance(c, Interval) and c.is_satisfied_by(best)), None
-    )
+    """The interval that holds the best value, of those that the estimator declares."""
+    declared = declared_intervals(estimator, name)
+    if SHARE.fullmatch(name.rpartition("__")[2]):
+        declared.append(Interval(RealNumber, 0, 1, closed="right"))
+    return next((each for each in declared if each.is_satisfied_by(best)), None)
 
 
 def refine(axis: Axis, name: str, best: Any, estimator: Any) -> Any:
@@ -45,6 +46,12 @@ def refine(axis: Axis, name: str, best: Any, estimator: Any) -> Any:
         values = (
             axis.values if isinstance(axis.values, range) else [*filter(math.isfinite, axis.values)]
         )
+        if (
+            len(values) > 1 and values[0] == -1 and values[1] > 1
+        ):  # in such a list, -1 stands for no limit
+            if best == -1 or len(values) == 2:
+                return [best]
+            return refine(Choices(values[1:]), name, best, estimator)
         first, last, at = values[0], values[-1], bisect_left(values, best)
         low, high = values[max(at - 1, 0)], values[min(at + 1, len(values) - 1)]
     else:

@@ -21,8 +21,8 @@ from swarm_search._private import (
     _check_method_params,
     _fit_context,
     _MultimetricScorer,
-    device,
-    get_namespace,
+    callback_metadata,
+    get_namespace_and_device,
 )
 from swarm_search._progress import Progress
 from swarm_search._refine import end_reached, refine
@@ -30,12 +30,13 @@ from swarm_search._results import GridTable, Results
 from swarm_search._run import Run
 from swarm_search._space import Space
 from swarm_search.evaluation.callbacks import announced, leaves
-from swarm_search.evaluation.checkpoint import Checkpoint, Store
+from swarm_search.evaluation.checkpoint import Checkpoint
 from swarm_search.evaluation.evaluator import Evaluator
 from swarm_search.evaluation.job import Job, configured
 from swarm_search.evaluation.pools import Pool, open_pool
 from swarm_search.evaluation.records import Fold
 from swarm_search.evaluation.scoring import Metrics
+from swarm_search.evaluation.store import Store
 from swarm_search.swarms import ALGORITHMS, Swarm, as_swarm
 from swarm_search.swarms.base import MAX_PARTICLES
 from swarm_search.swarms.proposer import Proposer
@@ -230,8 +231,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         routed = self._get_routed_params_for_fit(params)
         cv = check_cv(self.cv, y, classifier=is_classifier(estimator))
         folds = _split(cv, X, y, routed.splitter.split)
-        space.check_names(estimator)
+        space.check_against(estimator)
         budget = self._budget(space)
+        has_callbacks = hasattr(self, "_skl_callbacks")
         job = Job(
             estimator,
             X,
@@ -244,7 +246,8 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             n_splits=len(folds),
             tuned=space.names,
             is_whole_grid=space.size == budget,
-            caller=self if hasattr(self, "_skl_callbacks") else None,
+            caller=self if has_callbacks else None,
+            callback_params=callback_metadata(routed, params) if has_callbacks else {},
         )
         if self.engine == "auto":
             job.engine = choose_engine(job, space.samples(), budget)
@@ -262,10 +265,10 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 self.n_splits_ = len(folds)
                 self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
                 root = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
-                stack.enter_context(announced(root, self, X, y, params))
+                stack.enter_context(announced(root, self, X, y, job.callback_params))
                 self._search(space, budget, swarm, pool, folds, checkpoint, root, started)
             if self.refit:
-                self._refit(job, root, params)
+                self._refit(job, root)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -349,7 +352,8 @@ multimetric_, classes_, n_features_in_, feature_names_in_
     def _publish(self, run: Run, space: Space, results: Results, index: int | None) -> None:
         self.cv_results_, self.history_ = results.table, run.history(results)
         self.multimetric_ = run.metrics.is_multimetric
-        # For the plots and for a second stage.
+        # For the plots.
+        self._is_whole_grid = run.evaluator.job.is_whole_grid
         self._grids, self._steering, self._failed = (
             space.grids,
             run.metrics.steering,
@@ -366,10 +370,10 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             name for name, axis in self._best_axes.items() if end_reached(axis, winner.params[name])
         ]
 
-    def _refit(self, job: Job, root: Any, params: dict[str, Any]) -> None:
+    def _refit(self, job: Job, root: Any) -> None:
         model = configured(job.estimator, self.best_params_)
         context = root.subcontext(task_name="refit-with-best-params")
-        with announced(context, self, job.X, job.y, params, model):
+        with announced(context, self, job.X, job.y, job.callback_params, model):
             start = time.perf_counter()
             model.fit(job.X, *([] if job.y is None else [job.y]), **job.fit_params)
             self.refit_time_ = time.perf_counter() - start
@@ -411,5 +415,6 @@ def _split(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> list[Fold]:
         raise ValueError(
             "No fits were performed. Was the CV iterator empty? Were there no candidates?"
         )
-    index = partial(get_namespace(X)[0].asarray, device=device(X))
+    xp, _, device = get_namespace_and_device(X)
+    index = partial(xp.asarray, device=device)
     return [Fold(number, index(train), index(test)) for number, (train, test) in enumerate(splits)]

@@ -5,10 +5,11 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from swarm_search._axes import Axis, Choices, identity, is_estimator, make_axis
+from swarm_search._private import declared_intervals
+from swarm_search.evaluation.job import configured
 from swarm_search.evaluation.records import Candidate
 
 MAX_PARAMETERS = 1000
@@ -73,26 +74,33 @@ class Space:
         """Raise if the dicts together have too many parameters for a swarm."""
         self._check_width(sum(map(len, self._columns)))
 
-    def samples(self) -> Iterator[dict[str, Any]]:
+    def samples(self) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
+        """Typical candidates, each with the number of values of its parameters."""
+        for grid, params in self._typical():
+            yield params, {name: float(axis.size) for name, axis in grid.items()}
+
+    def _typical(self) -> Iterator[tuple[dict[str, Axis], dict[str, Any]]]:
         """For each dict, a typical candidate with each choice of sub-estimator."""
         for grid in self.grids:
             typical = {name: axis.value(0.5) for name, axis in grid.items()}
-            yield typical
+            yield grid, typical
             for name, axis in grid.items():
                 if axis.n_unordered > 1 and any(map(is_estimator, axis.as_given)):
-                    yield from ({**typical, name: value} for value in axis.as_given)
+                    yield from ((grid, {**typical, name: value}) for value in axis.as_given)
 
-    def check_names(self, estimator: Any) -> None:
+    def check_against(self, estimator: Any) -> None:
         """Raise what ``set_params`` raises. It may take names that ``get_params`` omits."""
         checked = set()
-        for params in self.samples():
+        for grid, params in self._typical():
             parents = {name.rpartition("__")[0] for name in params}
             shape = tuple(
                 (name, name in parents and identity(value)) for name, value in params.items()
             )
             if shape not in checked:
                 checked.add(shape)
-                clone(estimator).set_params(**clone(params, safe=False))
+                model = configured(estimator, params)
+                if not any(grid[parent].size > 1 for parent in parents & {*grid}):
+                    _check_fractions(grid, model)
 
     def claim_all(self) -> None:
         """Take every point of a finite grid, in ``ParameterGrid``'s order."""
@@ -148,3 +156,18 @@ class Space:
                     number, index = divmod(number, int(axis.size))
                     position[column] = axis.coordinate(index)
                 yield position
+
+
+def _check_fractions(grid: dict[str, Axis], model: Any) -> None:
+    """Raise for a continuous range where the estimator takes only whole numbers."""
+    for name, axis in grid.items():
+        if axis.size == math.inf and isinstance(typical := axis.value(0.5), float):
+            declared = declared_intervals(model, name)
+            values = [axis.value(q) for q in (0.001, 0.5, 0.999)]
+            if any(each.is_satisfied_by(round(typical)) for each in declared) and not any(
+                each.is_satisfied_by(value) for each in declared for value in values
+            ):
+                raise ValueError(
+                    f"Parameter {name!r} takes whole numbers, but its range gives values such as "
+                    f"{typical!r}. Use Integer(low, high) or a list."
+                )

@@ -64,7 +64,10 @@ def by_engine(model, X, y, X_test, weights=None, working_bytes=1e8):
     job.is_whole_grid, data = True, FoldData(X, y, X_test, y[: len(X_test)], None)
     fit_params = {} if weights is None else {"sample_weight": weights}
     (specialist,) = (each for each in SPECIALISTS if each.covers(type(model)))
-    fitted = specialist.fit(Request(model, {}, {}, fit_params, lambda: data, 0), job)
+    try:
+        fitted = specialist.fit(Request(model, {}, {}, fit_params, lambda: data, 0), job)
+    except (TypeError, ValueError):
+        return None
     return fitted and (fitted[0], fitted[1].X_test)
 
 

@@ -21,9 +21,9 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.svm import SVC
 
 from swarm_search import Integer, Real, SwarmSearchCV, SwarmSVC
-from swarm_search.evaluation.checkpoint import Store
 from swarm_search.evaluation.fingerprint import _library_version, fingerprint
 from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.store import Store
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
 
 HERE = Path(__file__).parent

@@ -33,7 +33,7 @@ GRID = {"n_neighbors": range(1, 13), "weights": ["uniform", "distance"]}
 def test_predictions_are_scikit_learns(kind, k, weights, metric, n_features, tied, seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(130, n_features)), rng.integers(3, size=100)
-    X, X_test = np.split(X.round() if tied else X, [100])
+    X, X_test = np.split(np.vstack([X[:90], X[:10], X[95:125]]) if tied else X, [100])
     model = kind(k, weights=weights, metric=metric)
     stand_in, outputs = by_engine(model, X, y, X_test)
     method = "predict_proba" if kind is KNeighborsClassifier else "predict"
@@ -57,17 +57,32 @@ def test_one_query_serves_each_metric_and_scaler(monkeypatch):
     fits, fit = [], KNeighborsClassifier.fit
     model = Pipeline([("scale", None), ("model", KNeighborsClassifier())])
     grid = {"scale": [StandardScaler(), MinMaxScaler()], "model__p": [1, 2]}
-    grid["model__n_neighbors"] = [1, 3, 5, 7]
-    theirs = GridSearchCV(model, grid, cv=3).fit(*IRIS)
+    grid["model__n_neighbors"] = range(1, 11)
+    X, y = make_classification(random_state=0)
+    theirs = GridSearchCV(model, grid, cv=3).fit(X, y)
     monkeypatch.setattr(KNeighborsClassifier, "fit", lambda *args: fits.append(1) or fit(*args))
-    ours = SwarmSearchCV(model, grid, cv=3, refit=False).fit(*IRIS)
+    ours = SwarmSearchCV(model, grid, cv=3, refit=False).fit(X, y)
     assert len(fits) == (4 + 1) * 3
     assert_allclose(split_scores(ours), split_scores(theirs))
 
 
 def test_too_many_neighbours_and_invalid_values_fail_as_they_do_in_grid_search():
-    grid = {"n_neighbors": [*range(12), 59, 60, 110, 121]}
+    grid = {"n_neighbors": [*range(12), True, 59, 60, 110, 121]}
     with pytest.warns(UserWarning), pytest.warns(FitFailedWarning):
         ours = SwarmSearchCV(KNeighborsClassifier(), grid).fit(*IRIS)
         theirs = GridSearchCV(KNeighborsClassifier(), grid).fit(*IRIS)
     assert_allclose(split_scores(ours), split_scores(theirs))
+
+
+@pytest.mark.parametrize(
+    ("grid", "digits"),
+    [
+        ({"n_neighbors": [5, 20], "leaf_size": range(10, 20)}, 9),
+        ({"n_neighbors": range(1, 20), "leaf_size": range(1, 100)}, 9),
+        (GRID, 0),
+    ],
+)
+def test_queries_that_would_serve_few_are_left_to_the_estimator(grid, digits):
+    X, y = make_classification(200, 4, random_state=0)
+    search = SwarmSearchCV(KNeighborsClassifier(), grid).fit(X.round(digits), y)
+    assert "fast" not in search.cv_results_["engine"]

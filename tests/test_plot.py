@@ -52,6 +52,13 @@ def test_convergence_rises_to_the_best_score():
     assert {"PSO", "BSA", "seconds"} <= written(by_time.figure_)
 
 
+def test_a_whole_grid_has_a_point_in_time_for_each_candidate():
+    search = fitted({"x": [0.9, 0.6, 0.3]})
+    (line,) = ConvergenceDisplay.from_search(search, x="time").lines_
+    assert line.get_label() == "whole grid" and (np.diff(line.get_xydata(), axis=0) > 0).all()
+    assert_allclose(line.get_xydata()[2], [search.history_["elapsed"][0], search.best_score_])
+
+
 def test_searches_can_be_added_to_one_axis():
     first = ConvergenceDisplay.from_search([fitted(), fitted()])
     second = ConvergenceDisplay.from_search(fitted(), name="mine", ax=first.ax_, ls=":")
@@ -81,6 +88,8 @@ def test_the_landscape_marks_each_candidate_as_what_it_is(error_score):
     ("values", "scale"),
     [
         (np.logspace(-3, 0, 4), "log"),
+        ([0.1, 1, 10, 30], "log"),
+        ([50, 100, 150, 200], "linear"),
         ([0, 0.1, 1], "linear"),
         (range(10**9), "linear"),
         (Integer(1, 50, log=True), "log"),

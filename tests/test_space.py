@@ -13,6 +13,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_search import PSO, QPSO, Integer, Real, SwarmSearchCV
+from swarm_search._axes import Choices
+from swarm_search._refine import refine
 from swarm_search._space import Space
 from swarm_search.swarms import ALGORITHMS
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
@@ -235,3 +237,22 @@ def test_a_refined_space_holds_only_values_that_the_estimator_takes(sign):
     for name, values in first.refined_space().items():
         for end in values.ppf([0, 1]).tolist():
             GradientBoostingClassifier(**{name: end})._validate_params()
+
+
+@pytest.mark.parametrize(
+    ("grid", "error", "hint"),
+    [
+        ({"C": Real(0.1, 10, "uniform")}, TypeError, "True or False for log"),
+        ({"C": [Real(0.1, 10)]}, TypeError, "no brackets"),
+        ({"degree": Real(1, 4)}, ValueError, "'degree' takes whole numbers.*Integer"),
+    ],
+)
+def test_a_misspelt_range_is_refused_with_a_hint(grid, error, hint):
+    with pytest.raises(error, match=hint):
+        SwarmSearchCV(SVC(), grid).fit(*IRIS)
+
+
+def test_a_second_stage_minds_the_conventions_of_boosting_libraries():
+    assert refine(Choices([-1, 3, 5]), "max_depth", -1, Bowl()) == [-1]
+    assert refine(Choices([-1, 3, 5, 7]), "max_depth", 3, Bowl()) == Integer(1, 5)
+    assert refine(Choices([0.6, 0.8, 1.0]), "subsample", 1.0, Bowl()) == Real(0.8, 1)

@@ -242,6 +242,8 @@ def test_the_engine_sees_through_a_transformed_target(target, scaler_inside):
     else:
         model = make_pipeline(StandardScaler(), TransformedTargetRegressor(SVR(), **target))
         grid = {"transformedtargetregressor__regressor__C": [0.1, 1, 3]}
+        if "transformer" in target:
+            grid["transformedtargetregressor__transformer__with_std"] = [False, True]
     shared = {"scoring": "neg_mean_absolute_error", "return_train_score": True}
     ours, theirs = (each(model, grid, **shared).fit(X, y) for each in (SwarmSearchCV, GridSearchCV))
     assert (ours.cv_results_["engine"] == "estimator").sum() == 1

@@ -8,18 +8,20 @@ from typing import Any
 
 @contextmanager
 def announced(
-    context: Any, caller: Any, X: Any, y: Any, fit_params: dict[str, Any], model: Any = None
+    context: Any, caller: Any, X: Any, y: Any, metadata: dict[str, dict], model: Any = None
 ) -> Iterator[None]:
     """Call the hooks around a task, and pass the callbacks on to the ``model`` that it fits."""
-    weights = fit_params.get("sample_weight")
-    metadata = None if weights is None else {"sample_weight": weights}
-    details = {"estimator": caller, "X": X, "y": y, "metadata": metadata}
+    details = {"estimator": caller, "X": X, "y": y}
     with nullcontext() if model is None else context.propagate_callback_context(model):
-        context.call_on_fit_task_begin(**details)
+        context.call_on_fit_task_begin(
+            **details, metadata=metadata.get("on_fit_task_begin") or None
+        )
         try:
             yield
         finally:
-            context.call_on_fit_task_end(**details)
+            context.call_on_fit_task_end(
+                **details, metadata=metadata.get("on_fit_task_end") or None
+            )
 
 
 def leaves(search_context: Any) -> Iterator[Any]:

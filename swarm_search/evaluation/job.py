@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from traceback import format_exc
@@ -18,7 +18,7 @@ from swarm_search.evaluation.callbacks import announced
 from swarm_search.evaluation.pipelines import Head
 from swarm_search.evaluation.records import Fit, Fold, FoldData, Outcome, Request, params_of
 from swarm_search.evaluation.scoring import sees_only_predictions
-from swarm_search.evaluation.targets import TargetWrapper
+from swarm_search.evaluation.target_wrapper import TargetWrapper
 
 Layer = Head | TargetWrapper
 
@@ -51,6 +51,7 @@ class Job:
     is_whole_grid: bool = False
     engine: Engine | None = None
     caller: Any = None  # the search, only if it has callbacks
+    callback_params: dict[str, dict] = field(default_factory=dict)
     cache: Cache = field(default_factory=lambda: Cache(0))
     working_bytes: float = 0  # what one fit by the engine may use
     cancelled: bool = False
@@ -79,37 +80,48 @@ class Job:
         """Fit and score, or return None if it is too late to start."""
         if time.time() > fit.not_after:
             return None
-        start = time.perf_counter()
         fit_params = self._rows_of(self.fit_params, fit.fold.train)
-        fitted = None
         if self.engine is not None and not fit.confirming:
-            fitted = self.engine.fit(self._request(fit, fit_params, self.layers), self)
-        if self.engine is not None and fitted is not None:
-            (model, data), scorer = fitted, self.engine.scorer
-            with self._announced(fit, None, data, fit_params):
-                pass  # the engine may decline a fit, so its task is announced only afterwards
-        else:
-            model, data, fit_params, finish = self._prepare(fit, fit_params)
-            with self._announced(fit, model, data, fit_params):
-                try:
-                    has_y = data.y_train is not None or finish is not None
-                    model.fit(data.X_fit, *[data.y_train] * has_y, **fit_params)
-                except Exception:
-                    if self.error_score == "raise":
-                        raise
-                    return Outcome(fit_time=time.perf_counter() - start, error=format_exc())
-            model, data = finish(model, data) if finish else (model, data)
-            scorer = self.scorer
+            # The estimator will do better, or fail just as it would under GridSearchCV.
+            with suppress(Exception):
+                if outcome := self._by_engine(self.engine, fit, fit_params):
+                    return outcome
+        return self._by_estimator(fit, fit_params)
 
+    def _by_engine(self, engine: Engine, fit: Fit, fit_params: dict[str, Any]) -> Outcome | None:
+        start = time.perf_counter()
+        if (fitted := engine.fit(self._request(fit, fit_params, self.layers), self)) is None:
+            return None
+        outcome = self._scored(*fitted, fit.fold, start, engine.scorer, "raise")
+        outcome.by_engine = True
+        with self._announced(fit, None, fitted[1]):
+            return outcome  # announced only now, as the engine might have declined
+
+    def _by_estimator(self, fit: Fit, fit_params: dict[str, Any]) -> Outcome:
+        start = time.perf_counter()
+        model, data, fit_params, finish = self._prepare(fit, fit_params)
+        with self._announced(fit, model, data):
+            try:
+                has_y = data.y_train is not None or finish is not None
+                model.fit(data.X_fit, *[data.y_train] * has_y, **fit_params)
+            except Exception:
+                if self.error_score == "raise":
+                    raise
+                return Outcome(fit_time=time.perf_counter() - start, error=format_exc())
+        model, data = finish(model, data) if finish else (model, data)
+        return self._scored(model, data, fit.fold, start, self.scorer, self.error_score)
+
+    def _scored(
+        self, model: Any, data: FoldData, fold: Fold, start: float, scorer: Any, error_score: Any
+    ) -> Outcome:
         def score(X: Any, y: Any, rows: Any) -> Any:
-            params = self._rows_of(self.score_params, rows)
-            return _score(model, X, y, scorer, params, self.error_score)
+            return _score(model, X, y, scorer, self._rows_of(self.score_params, rows), error_score)
 
-        outcome = Outcome(fit_time=time.perf_counter() - start, by_engine=fitted is not None)
-        outcome.test = score(data.X_test, data.y_test, fit.fold.test)
+        outcome = Outcome(fit_time=time.perf_counter() - start)
+        outcome.test = score(data.X_test, data.y_test, fold.test)
         outcome.score_time = time.perf_counter() - start - outcome.fit_time
         if self.return_train_score:
-            outcome.train = score(data.X_train, data.y_train, fit.fold.train)
+            outcome.train = score(data.X_train, data.y_train, fold.train)
         return outcome
 
     def _rows_of(self, params: dict[str, Any], rows: Any) -> dict[str, Any]:
@@ -152,13 +164,13 @@ class Job:
         whole = Pipeline([*data.steps, (self.head.last_name, model)], memory=self.estimator.memory)
         return whole, self._split(self.estimator, fit.fold)
 
-    def _announced(
-        self, fit: Fit, model: Any, data: FoldData, fit_params: dict[str, Any]
-    ) -> AbstractContextManager:
+    def _announced(self, fit: Fit, model: Any, data: FoldData) -> AbstractContextManager:
         if fit.callback_context is None:
             return nullcontext()
+        rows = fit.fold.train
+        metadata = {hook: self._rows_of(own, rows) for hook, own in self.callback_params.items()}
         return announced(
-            fit.callback_context, self.caller, data.X_fit, data.y_train, fit_params, model
+            fit.callback_context, self.caller, data.X_fit, data.y_train, metadata, model
         )
 
 

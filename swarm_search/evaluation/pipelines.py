@@ -25,7 +25,12 @@ class Head:
     @staticmethod
     def can_split(estimator: Any, tuned: set[str], fit_params: dict[str, Any]) -> bool:
         """Whether running the steps one by one is the same as running the whole."""
-        if type(estimator) is not Pipeline or estimator.verbose or estimator.transform_input:
+        if type(estimator) is not Pipeline or estimator.verbose:
+            return False
+        if estimator.transform_input and (
+            estimator.transform_input != Pipeline([]).transform_input
+            or any(name.endswith(estimator.transform_input) for name in fit_params)
+        ):
             return False
         try:
             estimator._validate_params()
@@ -57,10 +62,8 @@ class Head:
     def _key(self, request: Request, depth: int) -> Hashable:
         """What identifies the output of the first ``depth`` segments; None if it cannot recur."""
         names = {name for segment in self._segments[:depth] for name, _ in segment}
-        keys = tuple(item for item in request.keys.items() if step_of(item[0]) in names)
-        if request.data_key is None or any(key is None for _, key in keys):
-            return None
-        return request.data_key, depth, keys
+        key = request.key_after(name for name in request.keys if step_of(name) in names)
+        return None if key is None else (key, depth)
 
     def _output(self, request: Request, cache: Cache, depth: int) -> FoldData:
         """The fold after the first ``depth`` segments, not to be written in."""

@@ -1,7 +1,7 @@
 """What is asked of a worker, and what comes back."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -64,6 +64,12 @@ class Request:
     fit_params: dict[str, Any]
     load: Callable[[], FoldData]
     data_key: Hashable  # what identifies the data in a cache; None if it cannot recur
+
+    def key_after(self, names: Iterable[str]) -> Hashable:
+        """What identifies the data after a step that these parameters bear on."""
+        keys = tuple((name, self.keys[name]) for name in names)
+        recurs = self.data_key is not None and all(key is not None for _, key in keys)
+        return (self.data_key, keys) if recurs else None
 
 
 def params_of(step: str, params: dict[str, Any]) -> dict[str, Any]:

@@ -1,21 +1,26 @@
 """Scores many values of ``n_neighbors`` and ``weights`` from one query of the user's estimator."""
 
-import sys
+import math
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from swarm_search._private import _safe_indexing
+from swarm_search._private import _safe_indexing, is_class
 from swarm_search.evaluation.cache import bytes_in
+from swarm_search.evaluation.engine_inputs import (
+    Targets,
+    valid_settings,
+)
 from swarm_search.evaluation.job import Job, configured
 from swarm_search.evaluation.records import FoldData, Request
-from swarm_search.evaluation.specialist import Specialist, Targets, kept, valid_settings
+from swarm_search.evaluation.specialist import Outlook, Specialist, kept
 from swarm_search.evaluation.stand_ins import Regressor, ShareClassifier
 
-KINDS = ("KNeighborsClassifier", "KNeighborsRegressor")
 DEPTHS = (16, 64, 256)  # a query asks for the first of these that is above ``n_neighbors``
-FEWEST_CANDIDATES = 12
+# A deep query pays only if it could serve this many candidates, and is likely to serve this many.
+FEWEST_POSSIBLE, FEWEST_LIKELY = 10, 4
+SAME = 1 + 1e-9
 
 
 class _Neighbours:
@@ -28,6 +33,9 @@ class _Neighbours:
         self._model = model.set_params(n_neighbors=self.depth).fit(data.X_fit, data.y_train)
         parts = [X for X in (data.X_test, data.X_train) if X is not None]
         self._parts = [(X, *model.kneighbors(X)) for X in parts]
+        distances = self._parts[0][1]
+        if np.mean(distances[:, 1:] <= distances[:, :-1] * SAME) > 1 / 3:
+            raise ValueError  # the estimator would be asked again for most points
         self.n_bytes = bytes_in(self)
 
     def nearest(self, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -35,7 +43,7 @@ class _Neighbours:
         found = []
         for X, all_distances, all_rows in self._parts:
             distances, rows = all_distances[:, :k].copy(), all_rows[:, :k].copy()
-            tied = np.flatnonzero(all_distances[:, k] <= distances[:, -1] * (1 + 1e-9))
+            tied = np.flatnonzero(all_distances[:, k] <= distances[:, -1] * SAME)
             if tied.size:
                 distances[tied], rows[tied] = self._model.kneighbors(_safe_indexing(X, tied), k)
             found.append((distances, rows))
@@ -61,13 +69,15 @@ class NeighborsEngine(Specialist):
     takes_sparse = True
 
     def covers(self, kind: type) -> bool:
-        return any(kind is getattr(sys.modules.get("sklearn.neighbors"), n, None) for n in KINDS)
+        return is_class(kind, "sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor")
 
     def responses(self, estimator: Any) -> set[str]:
         return {"predict", "predict_proba"} if is_classifier(estimator) else {"predict"}
 
-    def pays(self, job: Job, estimator: Any, params: dict[str, Any], n_candidates: float) -> bool:
-        return "n_neighbors" in params and n_candidates >= FEWEST_CANDIDATES
+    def pays(self, job: Job, outlook: Outlook) -> bool:
+        served = math.prod(outlook.n_values.get(name, 1) for name in ("n_neighbors", "weights"))
+        n_queries = outlook.n_points / served
+        return served >= FEWEST_POSSIBLE and outlook.n_candidates >= FEWEST_LIKELY * n_queries
 
     def fit(self, request: Request, job: Job) -> tuple[Any, FoldData] | None:
         settings = valid_settings(request)

@@ -17,10 +17,15 @@ X_LABELS = {"candidates": "candidates", "time": "seconds"}
 
 
 def _curve(search: SwarmSearchCV, trials: Trials, x: str) -> tuple[np.ndarray, np.ndarray]:
-    if x == "time":
-        return search.history_["elapsed"], search.history_["best_score"]
+    history, results = search.history_, search.cv_results_
     best = np.fmax.accumulate(np.where(trials.is_dropped, np.nan, trials.scores))
-    return np.arange(1, len(best) + 1), best
+    if x == "candidates":
+        return np.arange(1, len(best) + 1), best
+    if not (search._is_whole_grid and len(best)):
+        return history["elapsed"], history["best_score"]
+    # A whole grid is one generation, so its time is shared out by the candidates' own.
+    spent = np.cumsum(results["mean_fit_time"] + results["mean_score_time"])
+    return history["elapsed"][-1] * spent / spent[-1], best
 
 
 def _in_turn(n_drawn: int) -> dict[str, Any]:
@@ -30,6 +35,8 @@ def _in_turn(n_drawn: int) -> dict[str, Any]:
 
 def _name(search: SwarmSearchCV) -> str:
     algorithm = search.algorithm
+    if search._is_whole_grid:
+        return "whole grid"
     return algorithm.upper() if isinstance(algorithm, str) else type(algorithm).__name__
 
 
@@ -85,7 +92,8 @@ class ConvergenceDisplay:
         search : SwarmSearchCV, or a list or dict of them
             A dict's keys name the lines.
         x : {"candidates", "time"}, default="candidates"
-            Time has one point a generation, and leaves out the winner's confirmation.
+            Time has one point for each of a swarm's generations, and leaves
+            out the winner's confirmation.
         name : str, default=None
             For the legend. By default, the search's algorithm.
         ax : matplotlib Axes, default=None

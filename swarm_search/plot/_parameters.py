@@ -87,6 +87,10 @@ class ParameterDisplay:
         keys: dict[str, Any] = {}
         for panel, scale in zip(self.axes_, scales, strict=True):
             keys |= self._draw(panel, scale)
+        if ax is None:
+            self.figure_.supylabel(self.trials.score_label, fontsize="medium", **style.AS_TYPED)
+        else:
+            self.axes_[0].set_ylabel(self.trials.score_label, **style.AS_TYPED)
         owner, place = (self.figure_, "outside upper center") if ax is None else (panel, "best")
         n_columns = min(len(keys), 2 * len(scales)) if ax is None else 1
         style.legend(owner, [*keys.values()], [*keys], loc=place, ncols=n_columns, fontsize="small")
@@ -129,7 +133,5 @@ class ParameterDisplay:
         scale.set_up(ax, "x")
         ax.set_ylim(floor - 0.1 * room, floor + 1.1 * room)
         ax.grid(axis="y", alpha=0.3)
-        if (cell := ax.get_subplotspec()) is None or cell.is_first_col():
-            ax.set_ylabel(trials.score_label, **style.AS_TYPED)
         keys = style.keys_for(*(rows.any() for rows, _ in groups[:4]), color="C0")
         return keys | ({"below the scale": style.key("|", "0.4")} if too_low.any() else {})

@@ -7,17 +7,15 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils import compute_class_weight
 
 from swarm_search._private import _num_samples
-from swarm_search.evaluation.job import Job
-from swarm_search.evaluation.records import FoldData, Request
-from swarm_search.evaluation.specialist import (
-    Specialist,
+from swarm_search.evaluation.engine_inputs import (
     Targets,
     dense_features,
-    kept,
-    pays_for_numba,
     row_weights,
     valid_settings,
 )
+from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.records import FoldData, Request
+from swarm_search.evaluation.specialist import Outlook, Specialist, kept, pays_for_numba
 from swarm_search.evaluation.stand_ins import Classifier, Regressor
 from swarm_search.svm.decomposition import decompose
 from swarm_search.svm.dual import KERNELS, Dual, Kernel, Pairs, regression_dual
@@ -98,10 +96,10 @@ class SVMEngine(Specialist):
     def responses(self, estimator: Any) -> set[str]:
         return {"predict", "decision_function"}
 
-    def pays(self, job: Job, estimator: Any, params: dict[str, Any], n_candidates: float) -> bool:
+    def pays(self, job: Job, outlook: Outlook) -> bool:
         one_fit = LIBSVM_CALL + LIBSVM_ENTRY * _num_samples(job.X) ** 2
         # The winner is fitted by libsvm in any case, so its fits by the engine are extra.
-        return pays_for_numba((n_candidates - 1.5) * job.n_splits * one_fit)
+        return pays_for_numba((outlook.n_candidates - 1.5) * job.n_splits * one_fit)
 
     def suits_threads(self, job: Job) -> bool:
         return True
@@ -119,10 +117,7 @@ class SVMEngine(Specialist):
             return None
         if (fold := self._fold(request, job, settings["kernel"] == "rbf")) is None:
             return None
-        try:
-            dual = fold.dual(settings, row_weights(request, len(fold.order)))
-        except (TypeError, ValueError):
-            return None
+        dual = fold.dual(settings, row_weights(request, len(fold.order)))
         if (margins := self._margins(fold, dual, settings, job)) is None:
             return None
         model: Any = Regressor()

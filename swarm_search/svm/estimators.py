@@ -3,6 +3,7 @@
 import math
 import warnings
 from importlib.util import find_spec
+from inspect import cleandoc
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -24,7 +25,8 @@ from swarm_search.swarms import ALGORITHMS, Swarm, as_swarm
 
 SWARM_WORKING_SET, SWARM_SIZE = 10, 40
 
-_PARAMETERS = """C : float, default=1.0
+_PARAMETERS = """
+    C : float, default=1.0
         The cost of an error, against the flatness of the model.
     kernel : {"linear", "poly", "rbf"}, default="rbf"
         The kernel.
@@ -49,15 +51,16 @@ _PARAMETERS = """C : float, default=1.0
     random_state : int, RandomState instance or None, default=None
         Seeds the swarm."""
 
-_ATTRIBUTES = """support_, support_vectors_, n_support_, dual_coef_, intercept_, n_iter_
+_ATTRIBUTES = """
+    support_, support_vectors_, n_support_, dual_coef_, intercept_, n_iter_
         Laid out as in scikit-learn, but always dense. ``n_iter_`` counts as ``max_iter`` does.
     n_features_in_, feature_names_in_
         As in scikit-learn."""
 
 
 def _documented(cls: Any) -> Any:
-    doc = cls.__doc__ or ""
-    cls.__doc__ = doc.replace("%(parameters)s", _PARAMETERS).replace("%(attributes)s", _ATTRIBUTES)
+    shared = {"parameters": cleandoc(_PARAMETERS), "attributes": cleandoc(_ATTRIBUTES)}
+    cls.__doc__ = cleandoc(cls.__doc__ or "") % shared
     return cls
 
 

@@ -1,6 +1,5 @@
 """Scores scikit-learn's trees, forests and gradient boosting with compiled trees."""
 
-import sys
 from copy import deepcopy
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,18 +8,16 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state, compute_sample_weight
 
-from swarm_search._private import _num_samples, bin_mapper
-from swarm_search.evaluation.job import Job
-from swarm_search.evaluation.records import FoldData, Request
-from swarm_search.evaluation.specialist import (
-    Specialist,
+from swarm_search._private import _num_samples, bin_mapper, is_class
+from swarm_search.evaluation.engine_inputs import (
     Targets,
     dense_features,
-    kept,
-    pays_for_numba,
     row_weights,
     valid_settings,
 )
+from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.records import FoldData, Request
+from swarm_search.evaluation.specialist import Outlook, Specialist, kept, pays_for_numba
 from swarm_search.evaluation.stand_ins import OddsClassifier, Regressor, ShareClassifier
 from swarm_search.trees.records import Table
 from swarm_search.trees.settings import is_binned, is_covered, rules_of, size_name
@@ -42,14 +39,13 @@ PER_TREE, PER_ROW = 4e-4, 5e-7
 ROWS_FOR_THREADS = 5000
 # Of rows by features, and of rows by classes. On more, scikit-learn's histograms are as quick.
 MAX_CELLS, BINNED_CELLS = 2**24, 60_000
+EXACT_SUMS = 2.0**50
 
 
 def _counterpart(kind: type) -> str:
-    """If the user has one of these estimators, its module is loaded. Loading it would be slow."""
     for module, stem, counterpart in FAMILIES:
-        for ending in ("Classifier", "Regressor"):
-            if kind is getattr(sys.modules.get(module), stem + ending, None):
-                return counterpart
+        if is_class(kind, module, stem + "Classifier", stem + "Regressor"):
+            return counterpart
     return ""
 
 
@@ -63,11 +59,11 @@ class _Fold:
             raise ValueError
         if _strays_too_far(family, targets, job):
             raise ValueError
+        dtypes = map(str, getattr(data.X_fit, "dtypes", ()))
+        if any(name.lower().startswith(("categor", "enum")) for name in dtypes):
+            raise ValueError
         X, queries = dense_features(data, np.float64 if max_bins else np.float32)
         if max_bins:
-            dtypes = map(str, getattr(data.X_fit, "dtypes", ()))
-            if any(name.lower().startswith(("categor", "enum")) for name in dtypes):
-                raise ValueError
             X, queries = map(bin_mapper(max_bins).fit(X).transform, (X, queries))
         self.table = Table.of(X, queries)
         self.n_bytes = sum(array.nbytes for array in self.table) + targets.n_bytes
@@ -81,7 +77,8 @@ def _strays_too_far(family: str, targets: Targets, job: Job) -> bool:
     is too rough for one tree. A swarm gathers many forests within that noise of each other, and
     confirming one after another would use up the gain.
     """
-    if family.endswith("Boosting") or not (targets.coded % 1).any():
+    y = targets.coded.astype(float)
+    if family.endswith("Boosting") or (not (y % 1).any() and y @ y < EXACT_SUMS):
         return False
     return not (job.is_whole_grid and family == "Forest")
 
@@ -94,14 +91,14 @@ class TreeEngine(Specialist):
         methods = ("predict", "predict_proba", "decision_function")
         return {name for name in methods if hasattr(estimator, name)}
 
-    def pays(self, job: Job, estimator: Any, params: dict[str, Any], n_candidates: float) -> bool:
-        settings = estimator.get_params() | params
+    def pays(self, job: Job, outlook: Outlook) -> bool:
+        settings = outlook.estimator.get_params() | outlook.params
         size = settings.get(size_name(settings), 1)
         if not isinstance(size, int | np.integer):
             return False
         one_fit = (size + 2) * (PER_TREE + PER_ROW * _num_samples(job.X))
         # The estimator fits the winner in any case, and often a close second.
-        return pays_for_numba((n_candidates - 2.5) * job.n_splits * one_fit)
+        return pays_for_numba((outlook.n_candidates - 2.5) * job.n_splits * one_fit)
 
     def suits_threads(self, job: Job) -> bool:
         return _num_samples(job.X) >= ROWS_FOR_THREADS
@@ -149,10 +146,7 @@ class TreeEngine(Specialist):
             )
         ensemble = job.cache.take(key)
         if ensemble is None or ensemble.size > size:
-            try:
-                ensemble = self._start(request, settings, fold)
-            except (TypeError, ValueError):  # the estimator will fit, or raise its own error
-                return None
+            ensemble = self._start(request, settings, fold)
         with np.errstate(all="ignore"):
             for _ in ensemble.extend(fold.table, size):
                 if job.cancelled:
@@ -172,6 +166,8 @@ class TreeEngine(Specialist):
             weights = compute_sample_weight(class_weight, targets.y_train)
         if weights is not None and (is_binned(settings) or not weights.min() > 0):
             raise ValueError
+        if weights is not None and _counterpart(kind) == "SingleTree" and (weights % 1).any():
+            raise ValueError  # as in ``_strays_too_far``
         if kind.__name__.startswith("ExtraTrees"):
             settings = settings | {"splitter": "random"}
         if n_rows < ROWS_FOR_THREADS or "n_jobs" not in settings:

@@ -33,6 +33,7 @@ UNDERSTOOD = {
 # From scikit-learn's histogram boosting: above so many rows it stops early by default, and a
 # leaf needs so much curvature.
 MOST_ROWS_UNSTOPPED, LEAST_CURVATURE = 10_000, 1e-3
+MOST_LEAVES = 2048  # under a cap on leaves, each split searches them all
 
 
 @cache
@@ -54,6 +55,8 @@ def is_covered(kind: type, settings: dict[str, Any], n_rows: int) -> bool:
         all(settings[name] == value for name, value in _defaults(kind).items())
         and settings.get("criterion", "squared_error") in CRITERIA
         and settings.get("class_weight") != "balanced_subsample"
+        and settings.get("n_jobs") != 0
+        and (settings["max_leaf_nodes"] or 0) <= MOST_LEAVES
         and (settings.get("max_samples") is None or settings["bootstrap"])
         and not (n_rows > MOST_ROWS_UNSTOPPED if stopping == "auto" else stopping)
     )

@@ -1,12 +1,12 @@
 """Lets an engine see through a ``TransformedTargetRegressor`` to the regressor inside."""
 
-import sys
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 
+from swarm_search._private import is_class
 from swarm_search.evaluation.cache import Cache
 from swarm_search.evaluation.records import FoldData, Request, Undo, params_of, step_of
 
@@ -23,24 +23,28 @@ class _Mirror(RegressorMixin, BaseEstimator):
 
 
 class TargetWrapper:
-    last_name, is_tuned = "regressor", False
+    last_name = "regressor"
 
     def __init__(self, wrapper: Any, tuned: set[str]) -> None:
         self._wrapper, self.last_step = wrapper, wrapper.regressor
+        self._own = sorted(name for name in tuned if step_of(name) != self.last_name)
+        self.is_tuned = bool(self._own)
 
     @staticmethod
     def can_split(estimator: Any, tuned: set[str], fit_params: dict[str, Any]) -> bool:
-        kind = getattr(sys.modules.get("sklearn.compose"), "TransformedTargetRegressor", None)
-        return type(estimator) is kind and set(map(step_of, tuned)) <= {"regressor"}
+        return is_class(type(estimator), "sklearn.compose", "TransformedTargetRegressor")
 
     def passed_on(self, fit_params: dict[str, Any]) -> dict[str, Any]:
         return fit_params
 
     def enter(self, request: Request, cache: Cache) -> Request:
+        own = {name: request.params[name] for name in self._own if name in request.params}
+
         def load() -> FoldData:
-            data, wrapper = request.load(), clone(self._wrapper).set_params(regressor=_Mirror())
+            data, wrapper = request.load(), clone(self._wrapper)
+            wrapper.set_params(regressor=_Mirror(), **clone(own, safe=False))
             wrapper.fit(None, data.y_train)
-            undo = (*data.undo, Undo(np.asarray(data.y_train), wrapper.predict))
+            undo = (*data.undo, Undo(data.y_train, wrapper.predict))
             return replace(data, y_train=wrapper.regressor_.y_, undo=undo)
 
         return replace(
@@ -49,4 +53,5 @@ class TargetWrapper:
             params=params_of("regressor", request.params),
             keys=params_of("regressor", request.keys),
             load=load,
+            data_key=request.key_after(own),
         )
