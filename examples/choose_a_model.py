@@ -2,7 +2,7 @@
 
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -17,7 +17,7 @@ space = [
         "model__C": Real(0.01, 1000, log=True),
         "model__gamma": Real(1e-4, 1, log=True),
     },
-    {"model": [LogisticRegression(max_iter=1000)], "model__C": Real(0.001, 100, log=True)},
+    {"model": [RidgeClassifier()], "model__alpha": Real(0.01, 1000, log=True)},
     {
         "model": [KNeighborsClassifier()],
         "model__n_neighbors": Integer(1, 50, log=True),

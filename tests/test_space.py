@@ -126,7 +126,7 @@ def test_estimators_among_the_values_are_cloned():
     grid = {"model": models, "model__C": Real(0.1, 10, log=True)}
     found = SwarmSearchCV(Pipeline([("model", SVC())]), grid, n_candidates=12).fit(*IRIS)
     assert found.best_params_["model"] in models
-    assert all(model.C == 1 and not hasattr(model, "classes_") for model in models)
+    assert all(model.C == type(model)().C and not hasattr(model, "classes_") for model in models)
 
 
 class NoPpf:

@@ -1,6 +1,5 @@
 """What a scorer sees of a fit by an engine: a model that is given its outputs in place of ``X``."""
 
-
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
