@@ -59,7 +59,7 @@ def choose_engine(
     if not by_kind or (not job.layers and get_tags(job.estimator).input_tags.pairwise):
         return None
     suits_threads = not any(layer.is_tuned for layer in job.layers) and all(
-        type(estimator) in by_kind and by_kind[type(estimator)].suits_threads(job)
+        type(estimator) in by_kind and by_kind[type(estimator)].suits_threads(job, estimator)
         for estimator, *_ in outlooks
     )
     return FastEngine(by_kind, quick(job.scorer, bool(job.score_params)), suits_threads)

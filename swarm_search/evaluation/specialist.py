@@ -39,7 +39,7 @@ class Specialist(ABC):
     def pays(self, job: Job, outlook: Outlook) -> bool:
         """Judged by sizes, never by a clock, so that runs repeat."""
 
-    def suits_threads(self, job: Job) -> bool:
+    def suits_threads(self, job: Job, estimator: Any) -> bool:
         """Whether nearly all of a fit is spent without the GIL."""
         return False
 

@@ -101,7 +101,7 @@ class SVMEngine(Specialist):
         # The winner is fitted by libsvm in any case, so its fits by the engine are extra.
         return pays_for_numba((outlook.n_candidates - 1.5) * job.n_splits * one_fit)
 
-    def suits_threads(self, job: Job) -> bool:
+    def suits_threads(self, job: Job, estimator: Any) -> bool:
         return True
 
     def warm_up(self) -> None:

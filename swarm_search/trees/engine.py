@@ -100,8 +100,9 @@ class TreeEngine(Specialist):
         # The estimator fits the winner in any case, and often a close second.
         return pays_for_numba((outlook.n_candidates - 2.5) * job.n_splits * one_fit)
 
-    def suits_threads(self, job: Job) -> bool:
-        return _num_samples(job.X) >= ROWS_FOR_THREADS
+    def suits_threads(self, job: Job, estimator: Any) -> bool:
+        # Histogram boosting starts threads of its own, which joblib limits only in processes.
+        return _num_samples(job.X) >= ROWS_FOR_THREADS and not is_binned(estimator.get_params())
 
     def warm_up(self) -> None:
         from swarm_search.trees.ensembles import Boosting
