@@ -67,3 +67,9 @@ def test_odd_values_end_as_in_grid_search(odd):
 def test_sums_that_are_not_exact_are_left_to_a_single_tree():
     model = DecisionTreeClassifier(class_weight="balanced", random_state=0)
     assert "fast" not in compared(model, {"max_depth": [1, 3, None]}, y > 100)
+
+
+def test_a_target_transformer_that_writes_in_place_harms_no_other_fit():
+    inner = TransformedTargetRegressor(SVR(), transformer=StandardScaler(copy=False))
+    grid = {"transformedtargetregressor__regressor__kernel": ["rbf", "linear", "poly"]}
+    assert "fast" in compared(make_pipeline(StandardScaler(), inner), grid, y.to_numpy(copy=True))

@@ -48,7 +48,7 @@ class Specialist(ABC):
 
     @abstractmethod
     def fit(self, request: Request, job: Job) -> tuple[Any, FoldData] | None:
-        """A stand-in and the data to score it on, or None. If it raises, the estimator fits too."""
+        """A stand-in and the data to score it on. On None or an error, the estimator fits."""
 
 
 def pays_for_numba(seconds_saved: float) -> bool:

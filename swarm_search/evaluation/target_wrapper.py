@@ -1,5 +1,6 @@
 """Lets an engine see through a ``TransformedTargetRegressor`` to the regressor inside."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -43,7 +44,7 @@ class TargetWrapper:
         def load() -> FoldData:
             data, wrapper = request.load(), clone(self._wrapper)
             wrapper.set_params(regressor=_Mirror(), **clone(own, safe=False))
-            wrapper.fit(None, data.y_train)
+            wrapper.fit(None, deepcopy(data.y_train))  # a transformer may write in place
             undo = (*data.undo, Undo(data.y_train, wrapper.predict))
             return replace(data, y_train=wrapper.regressor_.y_, undo=undo)
 
