@@ -1,4 +1,4 @@
-"""The result contract of docs/search.md, point by point."""
+"""The result contract, which docs/results.md describes."""
 
 import logging
 import random
