@@ -32,9 +32,9 @@ from swarm_search._space import Space
 from swarm_search.evaluation.callbacks import announced, leaves
 from swarm_search.evaluation.checkpoint import Checkpoint
 from swarm_search.evaluation.evaluator import Evaluator
-from swarm_search.evaluation.job import Job, configured
+from swarm_search.evaluation.job import Job
 from swarm_search.evaluation.pools import Pool, open_pool
-from swarm_search.evaluation.records import Fold
+from swarm_search.evaluation.records import Fold, configured
 from swarm_search.evaluation.scoring import Metrics
 from swarm_search.evaluation.store import Store
 from swarm_search.swarms import ALGORITHMS, Swarm, as_swarm

@@ -9,8 +9,7 @@ from sklearn.model_selection import ParameterGrid
 
 from swarm_search._axes import Axis, Choices, identity, is_estimator, make_axis
 from swarm_search._private import declared_intervals
-from swarm_search.evaluation.job import configured
-from swarm_search.evaluation.records import Candidate
+from swarm_search.evaluation.records import Candidate, configured
 
 MAX_PARAMETERS = 1000
 # By scikit-learn's conventions, the time of a fit grows with these.

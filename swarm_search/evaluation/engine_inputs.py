@@ -31,14 +31,12 @@ def valid_settings(request: Request) -> dict[str, Any] | None:
     if request.params.keys() - settings.keys():
         return None
     settings |= request.params
-    try:
-        is_valid = all(
-            _is_valid(kind, name, value)
-            for name, value in settings.items()
-            if not (name == "class_weight" and isinstance(value, dict))
-        )
-    except TypeError:  # unhashable, which no other value that an engine covers is
-        return None
+    # An unhashable value raises. No other value that an engine covers is one.
+    is_valid = all(
+        _is_valid(kind, name, value)
+        for name, value in settings.items()
+        if not (name == "class_weight" and isinstance(value, dict))
+    )
     return settings if is_valid else None
 
 
@@ -81,6 +79,8 @@ class Targets:
 
     def beside(self, outputs: np.ndarray) -> FoldData:
         """The data to score a stand-in on, from its input for each query point."""
+        if not np.isfinite(outputs).all():
+            raise ValueError
         (y_train, y_test), n_test = self._given, len(self._given[1])
         for undo in reversed(self._undo):
             y_train, outputs = undo.y_train, undo.predict(outputs[:, 0])[:, None]

@@ -9,14 +9,21 @@ from functools import partial
 from traceback import format_exc
 from typing import Any, Protocol
 
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from swarm_search._private import _check_method_params, _routing_enabled, _safe_split, _score
 from swarm_search.evaluation.cache import Cache
 from swarm_search.evaluation.callbacks import announced
 from swarm_search.evaluation.pipelines import Head
-from swarm_search.evaluation.records import Fit, Fold, FoldData, Outcome, Request, params_of
+from swarm_search.evaluation.records import (
+    Fit,
+    Fold,
+    FoldData,
+    Outcome,
+    Request,
+    configured,
+    params_of,
+)
 from swarm_search.evaluation.scoring import sees_only_predictions
 from swarm_search.evaluation.target_wrapper import TargetWrapper
 
@@ -184,7 +191,3 @@ def _layers(estimator: Any, tuned: set[str], fit_params: dict[str, Any]) -> list
             inner = set(params_of(layer.last_name, dict.fromkeys(tuned)))
             return [layer, *_layers(layer.last_step, inner, layer.passed_on(fit_params))]
     return []
-
-
-def configured(estimator: Any, params: dict[str, Any]) -> Any:
-    return clone(estimator).set_params(**clone(params, safe=False))

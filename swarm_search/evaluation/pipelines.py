@@ -5,11 +5,10 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from swarm_search.evaluation.cache import Cache, bytes_in
-from swarm_search.evaluation.records import FoldData, Request, params_of, step_of
+from swarm_search.evaluation.records import FoldData, Request, configured, params_of, step_of
 
 
 class Head:
@@ -73,13 +72,14 @@ class Head:
         def run_segment() -> FoldData:
             data = self._output(request, cache, depth - 1)
             data = data.copy() if data.steps else data
-            segment = clone(Pipeline([*self._segments[depth - 1], (self.last_name, "passthrough")]))
-            names = {name for name, _ in segment.steps[:-1]}
+            steps = self._segments[depth - 1]
+            names = {name for name, _ in steps}
 
             def addressed(params: dict[str, Any]) -> dict[str, Any]:
                 return {name: value for name, value in params.items() if step_of(name) in names}
 
-            segment.set_params(**clone(addressed(request.params), safe=False))
+            segment = Pipeline([*steps, (self.last_name, "passthrough")])
+            segment = configured(segment, addressed(request.params))
             fit_params = addressed(request.fit_params)
             data.X_fit = segment.fit_transform(data.X_fit, data.y_train, **fit_params)
             # Not ``segment.transform``, which takes a step with no state for an unfitted one.

@@ -6,6 +6,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from sklearn.base import clone
+
 Scores = float | dict[str, float]
 
 
@@ -70,6 +72,10 @@ class Request:
         keys = tuple((name, self.keys[name]) for name in names)
         recurs = self.data_key is not None and all(key is not None for _, key in keys)
         return (self.data_key, keys) if recurs else None
+
+
+def configured(estimator: Any, params: dict[str, Any]) -> Any:
+    return clone(estimator).set_params(**clone(params, safe=False))
 
 
 def params_of(step: str, params: dict[str, Any]) -> dict[str, Any]:

@@ -31,9 +31,10 @@ class Specialist(ABC):
     def covers(self, kind: type) -> bool:
         """Whether this very class is of the family. A subclass may do anything."""
 
-    @abstractmethod
     def responses(self, estimator: Any) -> set[str]:
         """The methods that a scorer may call on the estimator's stand-in."""
+        methods = ("predict", "predict_proba", "decision_function")
+        return {name for name in methods if hasattr(estimator, name)}
 
     @abstractmethod
     def pays(self, job: Job, outlook: Outlook) -> bool:

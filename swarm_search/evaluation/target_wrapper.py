@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin
 
 from swarm_search._private import is_class
 from swarm_search.evaluation.cache import Cache
-from swarm_search.evaluation.records import FoldData, Request, Undo, params_of, step_of
+from swarm_search.evaluation.records import FoldData, Request, Undo, configured, params_of, step_of
 
 
 class _Mirror(RegressorMixin, BaseEstimator):
@@ -42,8 +42,8 @@ class TargetWrapper:
         own = {name: request.params[name] for name in self._own if name in request.params}
 
         def load() -> FoldData:
-            data, wrapper = request.load(), clone(self._wrapper)
-            wrapper.set_params(regressor=_Mirror(), **clone(own, safe=False))
+            data = request.load()
+            wrapper = configured(self._wrapper, own | {"regressor": _Mirror()})
             wrapper.fit(None, deepcopy(data.y_train))  # a transformer may write in place
             undo = (*data.undo, Undo(data.y_train, wrapper.predict))
             return replace(data, y_train=wrapper.regressor_.y_, undo=undo)

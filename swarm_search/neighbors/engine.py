@@ -8,12 +8,9 @@ from sklearn.base import is_classifier
 
 from swarm_search._private import _safe_indexing, is_class
 from swarm_search.evaluation.cache import bytes_in
-from swarm_search.evaluation.engine_inputs import (
-    Targets,
-    valid_settings,
-)
-from swarm_search.evaluation.job import Job, configured
-from swarm_search.evaluation.records import FoldData, Request
+from swarm_search.evaluation.engine_inputs import Targets, valid_settings
+from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.records import FoldData, Request, configured
 from swarm_search.evaluation.specialist import Outlook, Specialist, kept
 from swarm_search.evaluation.stand_ins import Regressor, ShareClassifier
 
@@ -71,9 +68,6 @@ class NeighborsEngine(Specialist):
     def covers(self, kind: type) -> bool:
         return is_class(kind, "sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor")
 
-    def responses(self, estimator: Any) -> set[str]:
-        return {"predict", "predict_proba"} if is_classifier(estimator) else {"predict"}
-
     def pays(self, job: Job, outlook: Outlook) -> bool:
         served = math.prod(outlook.n_values.get(name, 1) for name in ("n_neighbors", "weights"))
         n_queries = outlook.n_points / served
@@ -98,4 +92,4 @@ class NeighborsEngine(Specialist):
             return None
         outputs = _vote(found.targets, *found.nearest(k), by=weighting)
         model = ShareClassifier(found.targets.classes) if found.targets.n_classes else Regressor()
-        return (model, found.targets.beside(outputs)) if np.isfinite(outputs).all() else None
+        return model, found.targets.beside(outputs)

@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from swarm_search._search import SwarmSearchCV
-from swarm_search.plot._style import AS_TYPED, axes_or_new, legend
+from swarm_search.plot._style import AS_TYPED, axes_or_new, legend, whole_ticks
 from swarm_search.plot._trials import Trials
 
 X_LABELS = {"candidates": "candidates", "time": "seconds"}
@@ -136,7 +135,7 @@ class ConvergenceDisplay:
         ax.set_ylabel(self.score_label, **AS_TYPED)
         ax.set_xlim(left=0, auto=None)
         if self.x_label == "candidates":
-            ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+            ax.xaxis.set_major_locator(whole_ticks())
         ax.grid(alpha=0.3)
         legend(ax, earlier[0] + self.lines_, [*earlier[1], *self.curves], loc="lower right")
         return self

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from swarm_search._axes import identity, is_estimator, is_number
-from swarm_search.plot._style import AS_TYPED, BOUND
+from swarm_search.plot._style import AS_TYPED, BOUND, whole_ticks
 from swarm_search.plot._trials import Trials
 
 JITTER = 0.25  # how far from its label a point may stand, so that it does not hide the others
@@ -78,6 +78,6 @@ class Scale:
                 axis.set_major_formatter(StrMethodFormatter("{x:g}"))
                 axis.set_minor_formatter(NullFormatter())
         elif self._is_whole:
-            axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(whole_ticks())
         for end in {min(self._bounds), max(self._bounds)} if self._bounds else ():
             line(end, **BOUND)

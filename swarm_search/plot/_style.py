@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 Style = dict[str, Any]
 
@@ -23,6 +24,10 @@ WINNER: Style = {"marker": "*", "color": "red", "edgecolors": "white", "s": 300,
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return pyplot.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def whole_ticks() -> MaxNLocator:
+    return MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10])
 
 
 def key(marker: str, color: str = "0.7", size: float = 7, edge: str | None = None) -> Line2D:

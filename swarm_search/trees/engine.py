@@ -87,10 +87,6 @@ class TreeEngine(Specialist):
     def covers(self, kind: type) -> bool:
         return bool(_counterpart(kind))
 
-    def responses(self, estimator: Any) -> set[str]:
-        methods = ("predict", "predict_proba", "decision_function")
-        return {name for name in methods if hasattr(estimator, name)}
-
     def pays(self, job: Job, outlook: Outlook) -> bool:
         settings = outlook.estimator.get_params() | outlook.params
         size = settings.get(size_name(settings), 1)
@@ -123,8 +119,7 @@ class TreeEngine(Specialist):
         fold = kept(request, job, (kind, bins), lambda data: _Fold(data, estimator, bins, job))
         if fold is None:
             return None
-        if (outputs := self._outputs(request, job, settings, fold)) is None:
-            return None
+        outputs = self._outputs(request, job, settings, fold)
         model: Any = Regressor()
         if fold.targets.n_classes:
             stand_in = OddsClassifier if "learning_rate" in settings else ShareClassifier
@@ -133,7 +128,7 @@ class TreeEngine(Specialist):
 
     def _outputs(
         self, request: Request, job: Job, settings: dict[str, Any], fold: _Fold
-    ) -> np.ndarray | None:
+    ) -> np.ndarray:
         """A smaller ensemble with the same settings is the start of this one, so it is kept."""
         name = size_name(settings)
         key: Any = None
@@ -154,7 +149,7 @@ class TreeEngine(Specialist):
                     raise KeyboardInterrupt
         outputs = ensemble.outputs()
         job.cache.put(key, ensemble, ensemble.n_bytes)
-        return outputs if np.isfinite(outputs).all() else None
+        return outputs
 
     @staticmethod
     def _start(request: Request, settings: dict[str, Any], fold: _Fold) -> "Ensemble":
