@@ -7,6 +7,9 @@ from typing import Any
 from unittest import mock
 
 import pandas as pd
+from swarm_search.evaluation.job import Job
+from swarm_search.evaluation.pools import Pool
+from swarm_search.evaluation.records import Fit, Outcome, Task
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -14,9 +17,6 @@ from benchmarks import data
 from benchmarks.report import publish, timed
 from benchmarks.tasks import make_task
 from swarm_search import SwarmSearchCV
-from swarm_search.evaluation.job import Job
-from swarm_search.evaluation.pools import Pool
-from swarm_search.evaluation.records import Fit, Outcome, Task
 
 LATENCY = 0.002  # seconds to send a fit to a worker and to get its outcome back
 SLOWDOWNS = [1, 10]  # fits as they are, and as on larger data

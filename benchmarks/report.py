@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from swarm_search._engine import SPECIALISTS
+from swarm_search._shortcuts import SHORTCUTS
 
 T = TypeVar("T")
 
@@ -24,8 +24,8 @@ def median_seconds(function: Callable, *args: Any, repeats: int = 3) -> float:
 
 def load_engine() -> None:
     """Import numba and load the compiled code, which each process does once, off the clock."""
-    for specialist in SPECIALISTS:
-        specialist.warm_up()
+    for exercise in filter(None, (shortcut.exercise for shortcut in SHORTCUTS)):
+        exercise()
 
 
 def spread(values: Iterable[float], digits: int = 4) -> str:

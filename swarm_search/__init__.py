@@ -1,8 +1,8 @@
 """Tune scikit-learn models with a swarm, in a small part of a grid's time."""
 
-from swarm_search._ranges import Integer, Real
 from swarm_search._search import SwarmSearchCV
-from swarm_search.svm.estimators import SwarmSVC, SwarmSVR
+from swarm_search._space.ranges import Integer, Real
+from swarm_search.svm import SwarmSVC, SwarmSVR
 from swarm_search.swarms import BSA, PSO, QPSO
 
 __version__ = "0.2.0"

@@ -1,24 +1,52 @@
 """How this package's inner loops are compiled. Importing it imports numba."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.cpython.unsafe import numbers
 
-trailing_zeros: Any = numbers.trailing_zeros
+from swarm_search._compat import private
+
+trailing_zeros = private("numba.cpython.unsafe.numbers", "trailing_zeros")
 _njit: Any = numba.njit
+_cached: list[Any] = []
 
 
-def compiled(function: Callable, **options: Any) -> Any:
+def _digest_of_sources() -> str:
+    """Of the compiled loops, and of the modules whose records and constants they use."""
+    package = Path(__file__).parent
+    files = [Path(__file__), *package.glob("svm/*.py"), *package.glob("_shortcuts/trees/*.py")]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()[:12]
+
+
+_SOURCES = _digest_of_sources()
+
+
+def compiled(function: Any, **options: Any) -> Any:
     """For a function that Python calls. It frees the GIL, and its machine code is kept on disk."""
+    # numba names its cache after the function, and would not see an edit in another file.
+    function.__qualname__ += f"_{_SOURCES}"
     dispatcher = _njit(function, nogil=True, error_model="numpy", **options)
-    with suppress(RuntimeError):  # there is no folder to write in, not even in the user's home
-        dispatcher.enable_caching()
+    if not is_disabled():
+        with suppress(RuntimeError):  # there is no folder to write in, not even in the user's home
+            dispatcher.enable_caching()
+        _cached.append(dispatcher)
     return dispatcher
 
 
 def lean(function: Callable, **options: Any) -> Any:
     """For a short function. It counts no references to arrays, and so cannot allocate one."""
     return _njit(function, error_model="numpy", _nrt=False, **options)
+
+
+def is_disabled() -> bool:
+    return bool(vars(numba.config)["DISABLE_JIT"])
+
+
+def empty_unread_caches() -> None:
+    for dispatcher in _cached:
+        if not dispatcher.signatures:
+            dispatcher.recompile()

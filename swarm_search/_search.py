@@ -1,45 +1,51 @@
 """``SwarmSearchCV``: checks its input, sets up a run, and refits the winner."""
 
+import math
 import os
 import time
+import warnings
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import repeat
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state, indexable
+from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
-from swarm_search._engine import choose_engine
-from swarm_search._private import (
+from swarm_search._checkpoint.checkpoint import Checkpoint, FileCheckpoint
+from swarm_search._checkpoint.store import Store
+from swarm_search._compat import (
     BaseSearchCV,
     Interval,
+    MultimetricScorer,
     StrOptions,
-    _check_method_params,
-    _fit_context,
-    _MultimetricScorer,
     callback_metadata,
-    get_namespace_and_device,
+    check_method_params,
+    fit_context,
 )
-from swarm_search._progress import Progress
-from swarm_search._refine import end_reached, refine
-from swarm_search._results import GridTable, Results
-from swarm_search._run import Run
-from swarm_search._space import Space
-from swarm_search.evaluation.callbacks import announced, leaves
-from swarm_search.evaluation.checkpoint import Checkpoint
-from swarm_search.evaluation.evaluator import Evaluator
-from swarm_search.evaluation.job import Job
-from swarm_search.evaluation.pools import Pool, open_pool
-from swarm_search.evaluation.records import Fold, configured
-from swarm_search.evaluation.scoring import Metrics
-from swarm_search.evaluation.store import Store
+from swarm_search._evaluation.callbacks import Callbacks, announced, leaves
+from swarm_search._evaluation.evaluator import Evaluator
+from swarm_search._evaluation.plan import Plan
+from swarm_search._evaluation.problem import Problem
+from swarm_search._evaluation.scoring import Metrics
+from swarm_search._history import History
+from swarm_search._loop import Loop
+from swarm_search._racing import fold_order
+from swarm_search._records import Fold, configured
+from swarm_search._report.progress import Progress
+from swarm_search._report.table import Table
+from swarm_search._sampling.sampler import Sampler
+from swarm_search._shortcuts.base import Policy
+from swarm_search._space.refine import is_at_bound, refine
+from swarm_search._space.space import Space
+from swarm_search._workers.choose import open_pool
+from swarm_search._workers.scheduler import Scheduler
 from swarm_search.swarms import ALGORITHMS, Swarm, as_swarm
-from swarm_search.swarms.base import MAX_PARTICLES
-from swarm_search.swarms.proposer import Proposer
+from swarm_search.swarms._base import MAX_PARTICLES, seed_from
 
 AUTO_BATCH_SIZE = 4
 
@@ -47,10 +53,10 @@ AUTO_BATCH_SIZE = 4
 class SwarmSearchCV(BaseSearchCV):
     """Search an estimator's parameters with a swarm. A drop-in for ``GridSearchCV``.
 
-    A grid that fits the budget is run whole. In any larger space a swarm proposes generations
-    of candidates, a cheap model picks the promising ones, and those that clearly lose are
-    dropped after a fold or two. The winner's scores always come from ``estimator`` itself, on
-    every fold.
+    A grid that fits the budget is run whole, and has ``GridSearchCV``'s winner. In any larger
+    space a swarm proposes generations of candidates, a cheap model picks the promising ones, and
+    those that clearly lose are dropped after a fold or two. The winner's scores are always those
+    that ``GridSearchCV`` gives for it.
 
     Parameters
     ----------
@@ -69,16 +75,16 @@ class SwarmSearchCV(BaseSearchCV):
     batch_size : int or "auto", default="auto"
         The candidates in a generation under screening; "auto" is 4. With many workers, use
         about one for each.
-    racing : bool, default=True
-        Stop scoring a candidate that clearly loses. Off in effect if ``refit`` is a callable,
-        or if there are several metrics and ``refit`` names none.
+    racing : bool or "always", default=True
+        In a swarm search, stop scoring a candidate that clearly loses. "always" also races a
+        grid that is run whole, which is quicker but may miss its winner. Off in effect if
+        ``refit`` is a callable, or if there are several metrics and ``refit`` names none.
     screening : bool, default=True
         Let a Gaussian process pick among the particles' possible moves. If False, every
         particle moves in every generation.
     engine : {"auto", "estimator"}, default="auto"
-        "auto" scores the candidates of scikit-learn's SVMs, trees, forests, gradient boosting
-        (all with numba) and nearest neighbours by faster code, and confirms the winner. With
-        "estimator", every fit is made by ``estimator``.
+        "auto" takes shortcuts to the scores of the estimators that it knows, and checks them
+        against ``estimator``. With "estimator", every fit is made by ``estimator``.
     cache_size : float, default=1000
         Megabytes for what fits share, such as kernels and Pipeline output, over all workers.
     max_time : float, default=None
@@ -88,8 +94,8 @@ class SwarmSearchCV(BaseSearchCV):
         Seconds after which a fit, with its scoring, is stopped and counts as failed. The
         candidate's other folds are skipped. The refit has no limit.
     checkpoint : str or path, default=None
-        A file in which each finished fit is stored. A search that finds its fits there does
-        not repeat them.
+        A file in which each finished fit is stored. A search goes on from the work that it
+        finds there.
     random_state : int, RandomState instance or None, default=None
         Seeds the swarm. One seed gives one result for any ``n_jobs`` and backend.
     scoring : str, callable, list, tuple or dict, default=None
@@ -114,13 +120,14 @@ class SwarmSearchCV(BaseSearchCV):
     cv_results_ : dict of arrays
         As in ``GridSearchCV``, with ``generation``, ``n_splits_run`` and ``engine`` ("fast" or
         "estimator"). A dropped candidate has NaN in the folds that it did not run, and its
-        ``mean_test_score`` is an estimate that lies below the winner's.
+        means are estimates that lie below the best complete row's.
     history_ : dict of arrays
         For each ``generation``: the seconds ``elapsed`` since ``fit`` began, and the
         ``best_score``, ``n_candidates`` and ``n_fits`` so far. The last ``n_fits`` includes
         the confirmation of the winner; the last ``elapsed`` does not.
     params_at_bounds_ : list of str
-        The numeric parameters whose best value lies at an end of its range.
+        The numeric parameters whose best value lies at an end of its range, where going further
+        is possible and worth trying.
     best_estimator_, best_score_, best_params_, best_index_, scorer_, n_splits_, refit_time_, \
 multimetric_, classes_, n_features_in_, feature_names_in_
         As in ``GridSearchCV``.
@@ -142,7 +149,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         "algorithm": [StrOptions(set(ALGORITHMS)), Swarm],
         "n_candidates": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
         "batch_size": [Interval(Integral, 1, MAX_PARTICLES, closed="both"), StrOptions({"auto"})],
-        "racing": ["boolean"],
+        "racing": ["boolean", StrOptions({"always"})],
         "screening": ["boolean"],
         "engine": [StrOptions({"auto", "estimator"})],
         "cache_size": [Interval(Real, 0, None, closed="left")],
@@ -160,7 +167,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         algorithm: str | Swarm = "pso",
         n_candidates: int | str = "auto",
         batch_size: int | str = "auto",
-        racing: bool = True,
+        racing: bool | str = True,
         screening: bool = True,
         engine: str = "auto",
         cache_size: float = 1000,
@@ -201,7 +208,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         self.checkpoint = checkpoint
         self.random_state = random_state
 
-    @_fit_context(prefer_skip_nested_validation=False)
+    @fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, and refit the best candidate.
 
@@ -222,63 +229,67 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         self : object
             The fitted search.
         """
-        started = time.perf_counter()
-        swarm, space = as_swarm(self.algorithm), Space(self.param_grid)
-        estimator = clone(self.estimator)
-        scorer, _ = self._get_scorers()
+        started, swarm, space = time.time(), as_swarm(self.algorithm), Space(self.param_grid)
+        estimator, (scorer, _) = clone(self.estimator), self._get_scorers()
         X, y = indexable(X, y)
-        params = _check_method_params(X, params=params)
+        params = check_method_params(X, params=params)
         routed = self._get_routed_params_for_fit(params)
         cv = check_cv(self.cv, y, classifier=is_classifier(estimator))
         folds = _split(cv, X, y, routed.splitter.split)
         space.check_against(estimator)
-        budget = self._budget(space)
-        has_callbacks = hasattr(self, "_skl_callbacks")
-        job = Job(
+        problem = Problem(
             estimator,
             X,
             y,
-            fit_params=dict(routed.estimator.fit),
-            scorer=scorer,
-            score_params=dict(routed.scorer.score),
-            error_score=self.error_score,
-            return_train_score=self.return_train_score,
-            n_splits=len(folds),
-            tuned=space.names,
-            is_whole_grid=space.size == budget,
-            caller=self if has_callbacks else None,
-            callback_params=callback_metadata(routed, params) if has_callbacks else {},
+            dict(routed.estimator.fit),
+            scorer,
+            dict(routed.scorer.score),
+            self.error_score,
+            self.return_train_score,
         )
+        metrics = Metrics(
+            scorer, self.refit, self._check_refit_for_multimetric, self.return_train_score
+        )
+        budget = self._budget(space)
+        policy = Policy(exact_only=not metrics.best_mean_wins, is_whole_grid=space.size == budget)
+        plan = Plan(problem, space.names, len(folds), policy)
         if self.engine == "auto":
-            job.engine = choose_engine(job, space.samples(), budget)
+            plan.choose(space.samples(), budget)
+        callbacks = None
+        if hasattr(self, "_skl_callbacks"):
+            callbacks = Callbacks(self, callback_metadata(routed, params))
+        metadata = callbacks.metadata if callbacks else {}
 
         with ExitStack() as stack:
-            checkpoint = None
+            checkpoint = Checkpoint()
             if self.checkpoint is not None:
                 store = stack.enter_context(closing(Store(self.checkpoint)))
-                checkpoint = Checkpoint(store, job, self.fit_timeout)
-                folds = checkpoint.use_folds(folds, cv, routed.splitter.split)
+                checkpoint = FileCheckpoint(store, problem, space, budget, policy, self.fit_timeout)
+            folds = checkpoint.use_folds(folds, cv, routed.splitter.split)
+            evaluator, cache_bytes = Evaluator(problem, plan, callbacks), self.cache_size * 2**20
             with open_pool(
-                job, self.n_jobs, self.pre_dispatch, self.fit_timeout, self.cache_size * 2**20
+                evaluator, self.n_jobs, self.pre_dispatch, self.fit_timeout, cache_bytes
             ) as pool:
                 self._forget_last_fit()  # only now, so that refused input costs nothing
                 self.n_splits_ = len(folds)
-                self.scorer_ = scorer._scorers if isinstance(scorer, _MultimetricScorer) else scorer
+                self.scorer_ = scorer._scorers if isinstance(scorer, MultimetricScorer) else scorer
                 root = self._init_callback_context(max_subtasks=1 + (self.refit is not False))
-                stack.enter_context(announced(root, self, X, y, job.callback_params))
-                self._search(space, budget, swarm, pool, folds, checkpoint, root, started)
+                stack.enter_context(announced(root, self, X, y, metadata))
+                context = root.subcontext(
+                    task_name="search", max_subtasks=budget * len(folds), sequential_subtasks=False
+                )
+                contexts = leaves(context) if callbacks else repeat(None)
+                workers = Scheduler(pool, folds, checkpoint, contexts)
+                workers.use_shortcuts = self.engine == "auto"
+                loop = self._loop(space, swarm, metrics, workers, checkpoint, started)
+                with announced(context, self, None, None, {}):
+                    self._search(loop, plan)
             if self.refit:
-                self._refit(job, root)
+                self._refit(problem, root, metadata)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "best_estimator_" if self.refit else "cv_results_")
-
-    def __dir__(self) -> list[str]:
-        # Like its columns (see ``GridTable``), a plain grid search lists GridSearchCV's attributes.
-        is_plain_grid = isinstance(getattr(self, "cv_results_", None), GridTable)
-        unlisted = ("history_", "params_at_bounds_") if is_plain_grid else ()
-        return [name for name in super().__dir__() if name not in unlisted]
 
     def _forget_last_fit(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
@@ -294,88 +305,98 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         space.check_searchable()
         return budget
 
-    def _proposer(self, swarm: Swarm, space: Space, checkpoint: Checkpoint | None) -> Proposer:
-        if self.random_state is None:
-            seed = int(np.random.default_rng().integers(2**31))
-            seed = checkpoint.seed(seed) if checkpoint else seed
-        else:
-            seed = check_random_state(self.random_state).randint(2**31 - 1)
-        size = AUTO_BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size)
-        return Proposer(swarm, space, size if self.screening else None, np.random.default_rng(seed))
-
-    def _search(
+    def _loop(
         self,
         space: Space,
-        budget: int,
         swarm: Swarm,
-        pool: Pool,
-        folds: list[Fold],
-        checkpoint: Checkpoint | None,
-        root: Any,
+        metrics: Metrics,
+        workers: Scheduler,
+        checkpoint: Checkpoint,
         started: float,
-    ) -> None:
-        job = pool.job
-        context = root.subcontext(
-            task_name="search",
-            max_subtasks=(budget + bool(job.engine)) * len(folds),
-            sequential_subtasks=False,
-        )
-        contexts = None if job.caller is None else leaves(context)
-        run = Run(
+    ) -> Loop:
+        budget = self._budget(space)
+        is_whole_grid, seed = space.size == budget, seed_from(self.random_state)
+        seed = checkpoint.seed(seed) if self.random_state is None else seed
+        size = AUTO_BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size)
+        sampler = partial(Sampler, swarm, space, size if self.screening else None, seed)
+        races = self.racing == "always" or (self.racing and not is_whole_grid)
+        return Loop(
+            History(self.n_splits_, metrics, self.error_score),
             space,
-            Evaluator(pool, folds, checkpoint, contexts),
-            Metrics(job.scorer, self.refit, self.error_score, self._check_refit_for_multimetric),
-            Progress(self.verbose, budget, len(folds), self.max_time),
-            racing=self.racing,
+            workers,
+            checkpoint,
+            Progress(self.verbose, budget, self.n_splits_, self.max_time),
+            budget,
+            may_converge=self.n_candidates == "auto",
+            new_sampler=None if is_whole_grid else sampler,
+            fold_order=fold_order(self.n_splits_, seed)
+            if races and metrics.best_mean_wins
+            else None,
+            choose=partial(self._choose, metrics),
             started=started,
-            max_time=self.max_time,
+            deadline=started + (self.max_time or math.inf),
         )
+
+    def _choose(self, metrics: Metrics, table: Table) -> int | None:
+        if not metrics.has_winner or (table.all_failed and table.is_complete.any()):
+            return None
+        return self._select_best_index(self.refit, metrics.steering, table.columns)
+
+    def _search(self, loop: Loop, plan: Plan) -> None:
+        loop.progress.begin(whole=loop.new_sampler is None and not loop.fold_order)
         try:
-            with announced(context, self, None, None, {}):
-                if job.is_whole_grid:
-                    run.score_whole_grid()
-                else:
-                    proposer = self._proposer(swarm, space, checkpoint)
-                    run.search(proposer, budget, may_converge=self.n_candidates == "auto")
-                results, index = run.conclude(partial(self._select_best_index, self.refit))
+            table, row = loop.run()
         except KeyboardInterrupt:
-            results = run.results()
-            self._publish(run, space, results, results.best_so_far())
+            history = loop.history
+            if history.trials and history.trials[-1].generation == len(history.generations):
+                history.end_generation(loop.elapsed(), loop.workers.n_fits)
+            table = Table(history)
+            self._publish(loop, table, table.best_complete_row())
             raise
-        run.report_failures(results)
-        self._publish(run, space, results, index)
+        table.report_failures(self.error_score)
+        if n_lost := loop.workers.n_recovered:
+            warnings.warn(
+                "A worker process died, by a crash or by running out of memory. "
+                f"{n_lost} fits that were lost with it were run again.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        self._publish(loop, table, row)
+        self._declined = plan.declined | table.declined()
         at_bounds = {
             name: self.best_params_[name] for name in vars(self).get("params_at_bounds_", [])
         }
-        run.progress.end(len(results.rows), self.history_["best_score"][-1], run.ending, at_bounds)
+        best = self.history_["best_score"][-1]
+        loop.progress.end(len(table.rows), best, loop.stop_reason, self._declined, at_bounds)
 
-    def _publish(self, run: Run, space: Space, results: Results, index: int | None) -> None:
-        self.cv_results_, self.history_ = results.table, run.history(results)
-        self.multimetric_ = run.metrics.is_multimetric
+    def _publish(self, loop: Loop, table: Table, row: int | None) -> None:
+        self.cv_results_, self.history_ = table.columns, table.by_generation(loop.workers.n_fits)
+        self.multimetric_ = loop.history.metrics.is_multimetric
         # For the plots.
-        self._is_whole_grid = run.evaluator.job.is_whole_grid
-        self._grids, self._steering, self._failed = (
-            space.grids,
-            run.metrics.steering,
-            results.failed,
-        )
-        if index is None:
+        self._is_whole_grid, self._grids = loop.new_sampler is None, loop.space.grids
+        self._steering, self._failed = loop.history.metrics.steering, table.has_failed
+        if row is None:
             return
-        winner = results.rows[index]
-        self.best_index_, self.best_params_ = index, winner.params
+        winner = table.rows[row]
+        self.best_index_, self.best_params_ = row, winner.params
         if not callable(self.refit):
-            self.best_score_ = results.means[index]
-        self._best_axes = space.grids[winner.branch]
+            self.best_score_ = table.means[row]
+        self._best_axes = loop.space.grids[winner.branch]
+        ties = np.flatnonzero(table.means == table.means[row])
+        equals = [winner, *(table.rows[i] for i in ties if table.rows[i].branch == winner.branch)]
+        model = configured(self.estimator, winner.params)
         self.params_at_bounds_ = [
-            name for name, axis in self._best_axes.items() if end_reached(axis, winner.params[name])
+            name
+            for name, axis in self._best_axes.items()
+            if is_at_bound(axis, name, [trial.params[name] for trial in equals], model)
         ]
 
-    def _refit(self, job: Job, root: Any) -> None:
-        model = configured(job.estimator, self.best_params_)
+    def _refit(self, problem: Problem, root: Any, metadata: dict[str, dict]) -> None:
+        model = configured(problem.estimator, self.best_params_)
         context = root.subcontext(task_name="refit-with-best-params")
-        with announced(context, self, job.X, job.y, job.callback_params, model):
+        with announced(context, self, problem.X, problem.y, metadata, model):
             start = time.perf_counter()
-            model.fit(job.X, *([] if job.y is None else [job.y]), **job.fit_params)
+            model.fit(problem.X, *([] if problem.y is None else [problem.y]), **problem.fit_params)
             self.refit_time_ = time.perf_counter() - start
             self.best_estimator_ = model
         if hasattr(model, "feature_names_in_"):
@@ -415,6 +436,4 @@ def _split(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> list[Fold]:
         raise ValueError(
             "No fits were performed. Was the CV iterator empty? Were there no candidates?"
         )
-    xp, _, device = get_namespace_and_device(X)
-    index = partial(xp.asarray, device=device)
-    return [Fold(number, index(train), index(test)) for number, (train, test) in enumerate(splits)]
+    return [Fold(number, *map(np.asarray, rows)) for number, rows in enumerate(splits)]

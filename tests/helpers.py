@@ -2,6 +2,9 @@
 
 import os
 import signal
+import subprocess
+import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -9,11 +12,13 @@ import numpy as np
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
+from sklearn.model_selection import GridSearchCV
 
-from swarm_search import Real
-from swarm_search._engine import SPECIALISTS
-from swarm_search.evaluation.job import Job
-from swarm_search.evaluation.records import FoldData, Request
+from swarm_search import Real, SwarmSearchCV
+from swarm_search._cache import Cache
+from swarm_search._records import FoldData
+from swarm_search._shortcuts import SHORTCUTS
+from swarm_search._shortcuts.base import FoldContext, Policy
 
 IRIS = load_iris(return_X_y=True)
 ROWS = np.arange(30.0)[:, None]
@@ -58,17 +63,52 @@ def logged(path):
     return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
 
 
-def by_engine(model, X, y, X_test, weights=None, working_bytes=1e8):
-    """The engine's stand-in for ``model`` and its input, or None if the engine declines."""
-    job = Job(model, X, y, {}, None, {}, "raise", False, 1, set(), working_bytes=working_bytes)
-    job.is_whole_grid, data = True, FoldData(X, y, X_test, y[: len(X_test)], None)
-    fit_params = {} if weights is None else {"sample_weight": weights}
-    (specialist,) = (each for each in SPECIALISTS if each.covers(type(model)))
-    try:
-        fitted = specialist.fit(Request(model, {}, {}, fit_params, lambda: data, 0), job)
-    except (TypeError, ValueError):
-        return None
-    return fitted and (fitted[0], fitted[1].X_test)
+def make_shortcuts_eager(monkeypatch):
+    """Use them however small the search."""
+    for shortcut in SHORTCUTS:
+        monkeypatch.setattr(type(shortcut), "pays", lambda self, workload: True)
+
+
+def by_shortcut(shortcut, model, X, y, X_test, weights=None, working_bytes=1e8):
+    """The shortcut's prediction for ``model``. It raises whatever the shortcut does."""
+    settings, data = (
+        model.get_params(deep=False),
+        FoldData(X, y, X_test, y[: np.shape(X_test)[0]], None),
+    )
+    shortcut.accept(model, settings)
+    context = FoldContext(
+        estimator=model,
+        fit_params={} if weights is None else {"sample_weight": weights},
+        load=lambda: data,
+        data_key=None,
+        cache=Cache(0, working_bytes),
+        n_splits=1,
+        policy=Policy(exact_only=False, is_whole_grid=False),
+        is_seeded=False,
+        is_cancelled=lambda: False,
+        warnings={},
+    )
+    return shortcut.fit([settings], context)(settings)
+
+
+def both(model, grid, X, y=None, fit_params=None, **shared):
+    """Our search and scikit-learn's, fitted."""
+    searches = SwarmSearchCV(model, grid, **shared), GridSearchCV(model, grid, **shared)
+    return [search.fit(X, y, **(fit_params or {})) for search in searches]
+
+
+def run_script(script, *arguments, **environment):
+    """What a new Python process prints. It must end well."""
+    finished = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert finished.returncode == 0, finished.stderr[-4000:]
+    return finished.stdout + finished.stderr
 
 
 def split_scores(search, metric="score"):
@@ -76,10 +116,10 @@ def split_scores(search, metric="score"):
     return np.array([results[f"split{i}_test_{metric}"] for i in range(search.n_splits_)]).T
 
 
-def assert_same_results(a, b):
+def assert_same_results(a, b, ignoring=None):
     """Everything in ``b``'s table but the times is the same in ``a``'s."""
     assert list(map(repr, a.cv_results_["params"])) == list(map(repr, b.cv_results_["params"]))
     for name, column in b.cv_results_.items():
-        if not name.endswith("_time") and not name.startswith("param"):
+        if not name.endswith("_time") and not name.startswith("param") and name != ignoring:
             assert_array_equal(a.cv_results_[name], column, err_msg=name)
     assert getattr(a, "best_index_", None) == getattr(b, "best_index_", None)

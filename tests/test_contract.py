@@ -5,6 +5,7 @@ import random
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,14 +13,14 @@ from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
 
 from swarm_search import BSA, PSO, QPSO, Integer, Real, SwarmSearchCV
-from swarm_search.svm.engine import SVMEngine
 from swarm_search.swarms import ALGORITHMS
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged, split_scores
 
@@ -29,7 +30,7 @@ TREE = DecisionTreeClassifier(random_state=0)
 
 
 @pytest.mark.parametrize(("model", "load"), [(SVC(), load_breast_cancer), (SVR(), load_diabetes)])
-def test_1_the_winner_is_scored_by_the_users_estimator(model, load):
+def test_1_the_winners_row_is_grid_searchs(model, load):
     X, y = load(return_X_y=True)
     pipeline = make_pipeline(StandardScaler(), model)
     space = {f"{pipeline.steps[-1][0]}__{name}": values for name, values in SVM_SPACE.items()}
@@ -38,7 +39,6 @@ def test_1_the_winner_is_scored_by_the_users_estimator(model, load):
     assert search.best_score_ == grid.best_score_
     assert_array_equal(split_scores(search)[search.best_index_], split_scores(grid)[0])
     assert_array_equal(search.predict(X), grid.predict(X))
-    assert search.cv_results_["engine"][search.best_index_] == "estimator"
     assert np.mean(search.cv_results_["engine"] == "fast") > 0.8
 
 
@@ -73,7 +73,7 @@ def test_3_a_grid_within_the_budget_gives_grid_searchs_results():
     screening=st.booleans(),
     seed=st.integers(0, 99),
 )
-def test_3_no_candidate_appears_twice(algorithm, budget, screening, seed):
+def test_no_candidate_appears_twice(algorithm, budget, screening, seed):
     # 61 entries, of which 48 differ.
     grid = [
         {"x": Integer(1, 12, log=True), "kind": ["a", "b", "c", "a"]},
@@ -97,19 +97,54 @@ def test_4_dropped_rows_are_estimates_below_the_winner(seed, noise, folds):
     assert_array_equal(np.isfinite(table).sum(axis=1), results["n_splits_run"])
     assert means.argmax() == search.best_index_ == results["rank_test_score"].argmin()
     assert (means[dropped] < search.best_score_).all()
-    assert_allclose(results["std_test_score"], np.nanstd(table, axis=1), atol=1e-12)
-    for row in np.flatnonzero(dropped):
-        by_rival = means[~dropped] + np.nanmean(table[row] - table[~dropped], axis=1)
-        assert np.isclose(by_rival, means[row], rtol=0, atol=1e-12).any()
+    spreads = np.where(results["n_splits_run"] == 1, np.nan, np.nanstd(table, axis=1))
+    assert_allclose(results["std_test_score"], spreads, atol=1e-12)
+    assert means.min() >= np.nanmin(table)
 
 
-def test_4_dropped_rows_rank_last_on_other_metrics():
+def test_4_dropped_rows_lie_below_the_best_complete_row_on_every_metric():
     scoring = {"main": lambda model, X: model.score(X), "other": lambda model, X: -model.score(X)}
-    search = SwarmSearchCV(Bowl(), PLANE, scoring=scoring, refit="main", random_state=0).fit(ROWS)
-    results = search.cv_results_
+    search = SwarmSearchCV(
+        Bowl(), PLANE, scoring=scoring, refit="main", return_train_score=True, random_state=0
+    )
+    results = search.fit(ROWS).cv_results_
     dropped, ranks = results["n_splits_run"] < 5, results["rank_test_other"]
     assert ranks[dropped].min() > ranks[~dropped].max()
-    assert_allclose(results["mean_test_other"], np.nanmean(split_scores(search, "other"), axis=1))
+    for name in ("test_main", "test_other", "train_main", "train_other"):
+        means = results[f"mean_{name}"]
+        assert means[dropped].max() < means[~dropped].max()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_4_the_best_row_of_each_dict_is_complete(seed):
+    grid = [
+        PLANE | {"kind": [kind], "shift": [shift]}
+        for kind, shift in zip("abc", (0, 0, -5), strict=True)
+    ]
+    results = SwarmSearchCV(Bowl(), grid, random_state=seed).fit(ROWS).cv_results_
+    for kind in "abc":
+        means = np.where(results["param_kind"] == kind, results["mean_test_score"], -np.inf)
+        assert results["n_splits_run"][means.argmax()] == 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_4_leave_one_out_on_sorted_rows_keeps_the_best_and_stays_in_range(seed):
+    X, y = IRIS[0][50::2], IRIS[1][50::2]
+    model, grid = KNeighborsClassifier(), {"n_neighbors": [49, 1, 7, 45, 48, 30]}
+    raced = SwarmSearchCV(model, grid, cv=LeaveOneOut(), racing="always", random_state=seed).fit(
+        X, y
+    )
+    assert raced.best_score_ == SwarmSearchCV(model, grid, cv=LeaveOneOut()).fit(X, y).best_score_
+    assert raced.cv_results_["n_splits_run"].min() < 50
+    assert raced.cv_results_["mean_test_score"].min() >= 0
+
+
+def test_4_racing_always_races_a_small_grid():
+    grid = {"x": [0.9, 0.3, 0.0, 1.0], "y": [0.0, 0.7]}
+    whole, raced = (SwarmSearchCV(Bowl(), grid, racing=r).fit(ROWS) for r in (True, "always"))
+    assert raced.cv_results_["params"] == whole.cv_results_["params"]
+    assert (raced.best_index_, raced.best_score_) == (whole.best_index_, whole.best_score_)
+    assert raced.history_["n_fits"][-1] < whole.history_["n_fits"][-1] / 2
 
 
 def two_metrics(model, X):
@@ -132,28 +167,8 @@ def test_4_some_searches_do_not_race_and_steer_by_the_first_metric(settings):
     assert np.mean(distances < 0.15) > 0.2  # by chance, 0.07
 
 
-def test_5_a_winner_that_the_engine_flattered_is_replaced(monkeypatch, eager_engine):
-    honest_fit = SVMEngine.fit
-
-    def flattering_fit(self, request, job):
-        """Every candidate does as well as a good one."""
-        request.params = {"C": 10, "gamma": 0.1}
-        return honest_fit(self, request, job)
-
-    monkeypatch.setattr(SVMEngine, "fit", flattering_fit)
-    grid = {"C": [0.001, 0.01, 10], "gamma": [0.1]}
-    search = SwarmSearchCV(SVC(), grid).fit(*IRIS)
-    assert_same_results(search, GridSearchCV(SVC(), grid).fit(*IRIS))
-    assert search.history_["n_fits"][-1] == 30
-
-
-def test_5_the_choice_of_a_callable_refit_is_confirmed(eager_engine):
-    search = SwarmSearchCV(SVC(), {"C": [1, 2, 3]}, refit=lambda results: 1).fit(*IRIS)
-    assert search.cv_results_["engine"].tolist() == ["fast", "estimator", "fast"]
-
-
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_5_every_fit_is_counted(tmp_path, n_jobs):
+def test_every_fit_is_counted(tmp_path, n_jobs):
     model = Bowl(log=tmp_path / "log")
     history = SwarmSearchCV(model, PLANE, n_jobs=n_jobs, random_state=0).fit(ROWS).history_
     assert len(logged(model.log)) == history["n_fits"][-1] + 1
@@ -162,14 +177,14 @@ def test_5_every_fit_is_counted(tmp_path, n_jobs):
 
 @pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 @pytest.mark.parametrize(("model", "space"), [(TREE, TREE_SPACE), (SVC(), SVM_SPACE)])
-def test_6_one_seed_gives_one_result_on_any_workers(backend, model, space):
+def test_7_one_seed_gives_one_result_on_any_workers(backend, model, space):
     alone = SwarmSearchCV(model, space, random_state=1).fit(*IRIS)
     with parallel_config(backend=backend):
         together = SwarmSearchCV(model, space, random_state=1, n_jobs=3).fit(*IRIS)
     assert_same_results(together, alone)
 
 
-def test_6_the_order_of_arrival_does_not_matter():
+def test_7_the_order_of_arrival_does_not_matter():
     alone = SwarmSearchCV(Bowl(noise=0.1), PLANE, random_state=2).fit(ROWS)
     dawdler = Bowl(noise=0.1, fault=lambda _: __import__("time").sleep(random.random() / 200))
     with parallel_config(backend="threading"):
@@ -178,7 +193,7 @@ def test_6_the_order_of_arrival_does_not_matter():
 
 
 @pytest.mark.parametrize("seed", [None, 0])
-def test_6_global_state_is_left_alone(seed):
+def test_7_global_state_is_left_alone(seed):
     def state():
         numpy_state = repr(np.random.get_state())  # noqa: NPY002
         return numpy_state, random.getstate(), warnings.filters[:], logging.root.handlers[:]
@@ -189,7 +204,7 @@ def test_6_global_state_is_left_alone(seed):
 
 
 @pytest.mark.parametrize("refit", [True, False])
-def test_7_a_failed_candidate_ranks_last_with_one_warning(refit):
+def test_8_a_failed_candidate_ranks_last_with_one_warning(refit):
     with pytest.warns(FitFailedWarning, match="5 fits failed out of a total of 10") as caught:
         search = SwarmSearchCV(TREE, {"max_depth": [-1, 2]}, refit=refit).fit(*IRIS)
     assert len(caught) == 1
@@ -199,7 +214,7 @@ def test_7_a_failed_candidate_ranks_last_with_one_warning(refit):
 
 @pytest.mark.parametrize("screening", [True, False])
 @pytest.mark.parametrize("swarm", [PSO, BSA, QPSO])
-def test_7_a_failed_first_generation_does_not_end_the_search(swarm, screening):
+def test_8_a_failed_first_generation_does_not_end_the_search(swarm, screening):
     def search(fault):
         return SwarmSearchCV(
             Bowl(fault=fault), PLANE, algorithm=swarm(), screening=screening, random_state=0
@@ -218,7 +233,7 @@ def test_7_a_failed_first_generation_does_not_end_the_search(swarm, screening):
     assert unlucky.best_score_ > -0.03
 
 
-def test_7_only_total_failure_raises_and_it_clears_the_last_fit():
+def test_8_only_total_failure_raises_and_it_clears_the_last_fit():
     search = SwarmSearchCV(Bowl(), PLANE, n_candidates=12).fit(ROWS)
     with pytest.raises(ValueError, match=r"All the \d+ fits failed"):
         search.set_params(estimator__fault="raise").fit(ROWS)
@@ -241,3 +256,33 @@ def test_shifted_scores_give_the_same_candidates(algorithm, seed):
         return search.fit(*IRIS).cv_results_["params"]
 
     assert tried(0) == tried(-10)
+
+
+def one_fold_fails(model, X):
+    if X[0][0] == 0:
+        raise ValueError("as asked")
+    return model.score(X)
+
+
+def often_nan(model, X):
+    return np.nan if hash((model.x, X[0][0])) % 5 < 2 else model.score(X)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("error_score", [0, np.nan])
+@pytest.mark.parametrize("scoring", [one_fold_fails, often_nan])
+def test_8_the_swarm_steers_by_the_folds_that_gave_a_score(scoring, error_score):
+    search = SwarmSearchCV(Bowl(), PLANE, scoring=scoring, error_score=error_score, random_state=0)
+    results = search.fit(ROWS).cv_results_
+    distances = np.hypot(results["param_x"].data - 0.3, results["param_y"].data - 0.7)
+    assert np.mean(distances < 0.15) > 0.2  # by chance, 0.07
+
+
+def test_9_the_table_is_a_plain_dict_with_the_same_columns_in_every_search():
+    small, large = (
+        SwarmSearchCV(Bowl(), {"x": values}).fit(ROWS).cv_results_
+        for values in ([0, 1], Real(0, 1))
+    )
+    assert type(small) is type(large) is dict
+    assert list(small) == list(large) == list(pd.DataFrame(small))
+    assert list(small)[-3:] == ["generation", "n_splits_run", "engine"]

@@ -1,7 +1,6 @@
-"""Scripts written for ``GridSearchCV``: Pipelines, metadata, callbacks and printing."""
+"""Scripts written for ``GridSearchCV``: Pipelines, metadata and kinds of data."""
 
 import pickle
-import re
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pytest
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.callback import ProgressBar
 from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_regression
@@ -24,8 +22,8 @@ from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, T
 from sklearn.svm import SVC, SVR
 
 from swarm_search import Real, SwarmSearchCV
-from swarm_search.evaluation.cache import Cache
-from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results
+from swarm_search._cache import Cache
+from tests.helpers import IRIS, assert_same_results, run_script
 
 X, y = make_regression(90, 5, noise=20, random_state=0)
 FRAME = pd.DataFrame(X, columns=list("abcde")).assign(town=[f"t{i % 7}" for i in range(90)])
@@ -198,44 +196,31 @@ def test_a_fitted_search_pickles_without_the_data_or_the_kernels():
     assert pickle.loads(stored).score(*IRIS) == search.score(*IRIS)
 
 
-@pytest.mark.filterwarnings("ignore:.*does not support callbacks")
-@pytest.mark.parametrize(("model", "name"), [(RidgeClassifier(), "alpha"), (SVC(), "C")])
-def test_a_progress_bar_advances_and_ends_full(capsys, eager_engine, model, name):
-    ended = []
-
-    class Watched(ProgressBar):
-        def on_fit_task_end(self, estimator, context):
-            ended.append(context.task_name)
-            super().on_fit_task_end(estimator, context)
-
-    search = SwarmSearchCV(model, {name: Real(0.01, 1)}, n_candidates=15)
-    n_fits = search.set_callbacks(Watched()).fit(*IRIS).history_["n_fits"][-1]
-    assert ended == ["candidate-split-evaluation"] * n_fits + [
-        "search",
-        "refit-with-best-params",
-        "fit",
-    ]
-    assert set(re.findall(r"\d+%", capsys.readouterr().out)) == {"100%"}
+@pytest.mark.parametrize("cache_size", [0, 1000])
+def test_a_pipelines_memory_is_honoured(tmp_path, cache_size):
+    Counted.fits.clear()
+    model = Pipeline([("counted", Counted(1)), ("ridge", Ridge())], memory=str(tmp_path))
+    for _ in range(2):
+        SwarmSearchCV(model, ALPHAS, refit=False, cache_size=cache_size).fit(X, y)
+    assert len(Counted.fits) == 5
 
 
-def test_progress_is_a_few_whole_lines(capsys):
-    search = SwarmSearchCV(Bowl(), PLANE, n_candidates=40, verbose=1, random_state=0).fit(ROWS)
-    out = capsys.readouterr().out
-    assert re.search(r"\d+/40 candidates, best score \S+, \S+ elapsed, about \S+ left", out)
-    assert f"40/40 candidates, best score {search.best_score_:.6g}" in out.splitlines()[-1]
-    assert out.replace("\n", "").isprintable() and out.count("\n") < 25
-
-
-@pytest.mark.parametrize("verbose", [2, 3])
-@pytest.mark.parametrize("scoring", [None, ["r2", "neg_max_error"]])
-def test_each_fit_is_printed_as_by_grid_search(capsys, verbose, scoring):
-    def lines(search):
-        search(Ridge(), {"alpha": [1, 2]}, verbose=verbose, scoring=scoring, refit=False).fit(X, y)
-        return [line[:-6] for line in capsys.readouterr().out.splitlines() if "[CV" in line]
-
-    assert lines(SwarmSearchCV) == lines(GridSearchCV)
-
-
-def test_the_users_text_stays_text_in_the_log(capsys):
-    SwarmSearchCV(Bowl(), {"kind": ["a\nb\x1b[2J"]}, verbose=2).fit(ROWS)
-    assert capsys.readouterr().out.count(r"kind=a\nb\x1b[2J") == 5
+def test_data_on_another_device(tmp_path):
+    run_script(
+        """
+        import sys, array_api_strict as xp, pandas as pd, sklearn
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+        from tests.helpers import *
+        sklearn.set_config(array_api_dispatch=True)
+        X, y = (xp.asarray(each, device=xp.Device("device1")) for each in IRIS)
+        model, grid = LinearDiscriminantAnalysis(), {"tol": [1e-4, 0.5]}
+        # Before 1.10, GridSearchCV takes no pandas y with such data.
+        for y in [y] + [pd.Series(IRIS[1])] * (not sklearn.__version__.startswith("1.9")):
+            theirs = GridSearchCV(model, grid, error_score="raise").fit(X, y)
+            for checkpoint in (None, sys.argv[1], sys.argv[1]):
+                ours = SwarmSearchCV(model, grid, checkpoint=checkpoint).fit(X, y)
+                assert_same_results(ours, theirs)
+        """,
+        tmp_path / "search.db",
+        SCIPY_ARRAY_API="1",
+    )

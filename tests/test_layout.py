@@ -11,14 +11,17 @@ PACKAGE = Path(swarm_search.__file__).parent
 LAYERS = [
     {"plot", "__init__"},
     {"_search"},
-    {"_run"},
-    {"_results", "_progress", "_space", "_refine"},
-    {"_axes"},
-    {"_ranges", "_engine"},
-    {"svm", "trees", "neighbors"},
-    {"evaluation", "swarms"},
-    {"_private", "_jit"},
+    {"_loop"},
+    {"_workers", "_report", "_next_fits", "_confirmation"},
+    {"_checkpoint", "_history", "_sampling"},
+    {"_evaluation", "_space"},
+    {"_shortcuts"},
+    {"svm"},
+    {"swarms", "_loading"},
+    {"_jit"},
+    {"_racing", "_records", "_cache", "_compat"},
 ]
+PUBLIC = {"plot", "svm", "swarms"}
 
 
 def imports():
@@ -43,9 +46,17 @@ def test_imports_run_down_the_layers_and_in_no_circle():
     TopologicalSorter(graph).prepare()
 
 
-def test_private_names_of_scikit_learn_and_joblib_are_imported_in_one_file():
+def test_private_names_of_scikit_learn_and_joblib_come_through_compat():
     for module, names in imports():
+        names -= {"sklearn.utils._safe_indexing"}  # which is documented
         private = {
             name for name in names if name.startswith(("sklearn", "joblib")) and "._" in name
         }
-        assert module == "_private" or not private, (module, private)
+        assert not private, (module, private)
+
+
+def test_every_module_is_private_or_is_a_documented_package():
+    api = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
+    assert all(f"swarm_search.{name}" in api for name in PUBLIC)
+    for module, _ in imports():
+        assert module.startswith("_") or (module.partition(".")[0] in PUBLIC and "._" in module)

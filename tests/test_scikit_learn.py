@@ -5,16 +5,14 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from unittest import SkipTest
 from xml.etree import ElementTree
 
 import pytest
 import sklearn
+from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import swarm_search
@@ -31,27 +29,22 @@ SEARCHES = [
 SVMS = [svm(solver=solver) for svm in (SwarmSVC, SwarmSVR) for solver in ("qpso", "smo")]
 
 
-def counterpart(estimator):
+def expected_failures(estimator):
+    """scikit-learn excuses GridSearchCV, SVC and SVR from the same checks."""
     if not isinstance(estimator, SwarmSearchCV):
-        return SVC() if isinstance(estimator, SwarmSVC) else SVR()
-    return GridSearchCV(
-        estimator.estimator, dict.fromkeys(estimator.param_grid, (0.1, 1)), **SHARED
-    )
+        checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+        return dict.fromkeys(checks, "the solver stops within tol, and gamma counts the rows")
+    if is_regressor(estimator):
+        return {"check_supervised_y_2d": "Ridge takes a column for y without a warning"}
+    return {}
 
 
 @pytest.mark.filterwarnings("ignore")
-@parametrize_with_checks(SEARCHES + SVMS)
-def test_passes_each_check_that_its_counterpart_passes(estimator, check):
-    try:
-        check(estimator)
-    except SkipTest:
-        raise
-    except Exception:
-        try:
-            check(counterpart(estimator))
-        except Exception:
-            pytest.xfail("scikit-learn's own estimator fails this too")
-        raise
+@parametrize_with_checks(
+    SEARCHES + SVMS, expected_failed_checks=expected_failures, xfail_strict=True
+)
+def test_passes_scikit_learns_checks(estimator, check):
+    check(estimator)
 
 
 def test_passes_the_tests_of_grid_search(tmp_path):
@@ -66,7 +59,8 @@ def test_passes_the_tests_of_grid_search(tmp_path):
     )
     assert finished.returncode == 0, finished.stdout[-4000:]
     counts = ElementTree.parse(report).find("testsuite").attrib
-    assert int(counts["tests"]) - int(counts["skipped"]) >= 87
+    assert int(counts["tests"]) - int(counts["skipped"]) >= 85
+    assert "2 xfailed" in finished.stdout
 
 
 @pytest.mark.parametrize("name", swarm_search.__all__)

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from swarm_search._axes import Axis
 from swarm_search._search import SwarmSearchCV
+from swarm_search._space.axes import Axis
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,5 @@
-"""Support vector machines: one decomposition loop, its solvers, and its two users."""
+"""Support vector machines that are trained by a swarm, or by SMO."""
+
+from swarm_search.svm._estimators import SwarmSVC, SwarmSVR
+
+__all__ = ["SwarmSVC", "SwarmSVR"]

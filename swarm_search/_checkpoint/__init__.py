@@ -1,0 +1,1 @@
+"""Stores a search's work as it goes, and gives it back."""

@@ -1,0 +1,64 @@
+"""Which of the shortcuts' scores the user's estimator must give again, or check."""
+
+import numpy as np
+
+from swarm_search._history import History
+from swarm_search._records import Fit, Mode, Trial
+
+# How far a row of a whole grid may be from the estimator's own; relative, beyond 1.
+TOLERANCE = 0.005
+
+
+def _uncertain(history: History, trial: Trial) -> list[Fit]:
+    """The folds whose scores may not be the estimator's, the least certain first."""
+    widths = {
+        fold: max(high - low for low, high in result.bounds.values())
+        for fold, result in sorted(history.results[trial].items())
+        if result.bounds and trial not in history.abandoned
+    }
+    return [Fit(trial, fold, Mode.ESTIMATOR) for fold in sorted(widths, key=lambda f: -widths[f])]
+
+
+def of_winner(history: History, winner: Trial) -> list[Fit]:
+    """Its scores become the estimator's own, and each shortcut that scored it is checked."""
+    fits = {fit.fold: fit for fit in _uncertain(history, winner)}
+    results, checks = history.results[winner], dict[str, Fit]()
+    # A fold that must be fitted again in any case serves as the check.
+    for fold in [*fits, *sorted(results)]:
+        shortcut = results[fold].shortcut
+        if shortcut and (winner, shortcut) not in history.checked:
+            checks.setdefault(shortcut, Fit(winner, fold, Mode.CHECK))
+    fits |= {fit.fold: fit for fit in checks.values()}
+    return [] if winner in history.abandoned else list(fits.values())
+
+
+def of_other_shortcuts(history: History) -> list[Fit]:
+    """A shortcut that did not score the winner may be why its rows lost. Check its best fit."""
+    checked = {None, *(shortcut for _, shortcut in history.checked)}
+    best: dict[str | None, tuple[float, Fit]] = {}
+    for trial, results in history.results.items():
+        for fold, result in sorted(results.items()):
+            if result.shortcut not in checked and trial not in history.abandoned:
+                mean = history.mean(trial)
+                if result.shortcut not in best or mean > best[result.shortcut][0]:
+                    best[result.shortcut] = mean, Fit(trial, fold, Mode.CHECK)
+    return [fit for _, fit in best.values()]
+
+
+def of_grid(history: History, best: float) -> list[Fit]:
+    """One more fold of each row that could be the winner, or is too uncertain to show."""
+    fits, steering = [], f"test_{history.metrics.steering}"
+    for trial in filter(history.is_complete, history.trials):
+        if not (uncertain := _uncertain(history, trial)):
+            continue
+        results = [result for _, result in sorted(history.results[trial].items())]
+        for column in {column for result in results for column in result.bounds}:
+            scores = [result.scores.get(column, history.error_score) for result in results]
+            ends = [r.bounds.get(column, (s, s)) for r, s in zip(results, scores, strict=True)]
+            mean, (low, high) = np.mean(scores), np.mean(ends, axis=0)
+            could_win = column == steering and high >= best - 1e-12 * abs(best)
+            least_size = max(1, low, -high)
+            if could_win or max(high - mean, mean - low) > TOLERANCE * least_size:
+                fits.append(uncertain[0])
+                break
+    return fits

@@ -1,0 +1,127 @@
+"""The one owner of what a search has tried, and of how it scored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from swarm_search._evaluation.scoring import Metrics
+from swarm_search._records import Fit, Mode, Result, Trial
+from swarm_search._space.axes import identity
+
+N_LEADERS = 5
+
+
+class Generation(NamedTuple):
+    """The state of the search when a generation ended."""
+
+    elapsed: float
+    n_trials: int
+    n_fits: int
+    best_score: float
+    standard_error: float  # of that score
+
+
+class History:
+    def __init__(self, n_splits: int, metrics: Metrics, error_score: float | str) -> None:
+        self.n_splits, self.metrics = n_splits, metrics
+        self.error_score = math.nan if isinstance(error_score, str) else error_score
+        self.trials: list[Trial] = []
+        self.tried: set[Hashable] = set()  # the ``identity`` of each trial's parameters
+        self.generations: list[Generation] = []
+        self.results: dict[Trial, dict[int, Result]] = {}  # by fold
+        # On the steering metric. NaN where a fold has not run, or gave no usable score.
+        self.scores: dict[Trial, np.ndarray] = {}
+        self.n_unusable: dict[Trial, int] = {}  # the folds that it ran in vain
+        self.n_begun = self.n_recorded = 0
+        self.abandoned: set[Trial] = set()  # a fit hung or crashed
+        self.completed_in: dict[Trial, int] = {}  # the generation that was running
+        # The best complete trials of each dict of the space, the best first.
+        self.leaders: dict[int, tuple[Trial, ...]] = defaultdict(tuple)
+        self.leader: Trial | None = None
+        self.checked: set[tuple[Trial, str | None]] = set()  # with the shortcut that was checked
+        self.disagreement: str | None = None
+
+    def emptied(self) -> "History":
+        return History(self.n_splits, self.metrics, self.error_score)
+
+    def add(self, trials: list[Trial]) -> None:
+        for trial in trials:
+            trial.number, trial.generation = len(self.trials), len(self.generations)
+            self.trials.append(trial)
+            self.tried.add(identity(trial.params))
+            self.results[trial], self.scores[trial] = {}, np.full(self.n_splits, np.nan)
+            self.n_unusable[trial] = 0
+
+    def record(self, fit: Fit, result: Result) -> None:
+        """A result replaces an earlier one, unless it only bears that out."""
+        trial, results = fit.trial, self.results[fit.trial]
+        self.metrics.learn_names(result.metric_names)
+        self.disagreement = self.disagreement or result.disagreement
+        if fit.mode is Mode.CHECK:
+            self.checked.add((trial, results[fit.fold].shortcut))
+            if not (results[fit.fold].bounds or result.ends_trial):
+                return
+        self.n_begun += not results
+        self.n_recorded += 1
+        results[fit.fold], scores = result, self.scores[trial]
+        scores[fit.fold] = self.usable_score(result)
+        self.n_unusable[trial] = len(results) - int(np.count_nonzero(scores == scores))
+        if result.ends_trial:
+            self.abandoned.add(trial)
+        if len(results) == self.n_splits:
+            self.completed_in.setdefault(trial, len(self.generations))
+            self._rank(trial)
+
+    def is_complete(self, trial: Trial) -> bool:
+        return len(self.results[trial]) == self.n_splits and trial not in self.abandoned
+
+    def is_open(self, trial: Trial) -> bool:
+        """Whether it has folds that could still be run."""
+        return len(self.results[trial]) < self.n_splits and trial not in self.abandoned
+
+    def usable_score(self, result: Result) -> float:
+        """Whatever ``error_score`` is, a failure says nothing of how good a trial is."""
+        score = result.scores.get(f"test_{self.metrics.steering}", math.nan)
+        return score if math.isfinite(score) else math.nan
+
+    def mean(self, trial: Trial) -> float:
+        """Of its usable scores."""
+        usable = [score for score in self.scores[trial].tolist() if score == score]
+        return sum(usable) / len(usable) if usable else math.nan
+
+    def _rank(self, trial: Trial) -> None:
+        rivals: Iterable[Trial] = {*self.leaders[trial.branch], trial}
+        if trial in self.leaders[trial.branch]:  # it was scored again, and may have fallen back
+            rivals = (each for each in self.completed_in if each.branch == trial.branch)
+        usable = [t for t in rivals if self.is_complete(t) and self.n_unusable[t] < self.n_splits]
+        leaders = tuple(sorted(usable, key=self._standing)[:N_LEADERS])
+        if trial in leaders or leaders != self.leaders[trial.branch]:
+            self.leaders[trial.branch] = leaders
+            firsts = (each[0] for each in self.leaders.values() if each)
+            self.leader = min(firsts, key=self._standing, default=None)
+
+    def _standing(self, trial: Trial) -> tuple[int, float, int]:
+        # Rounding errors must break no ties.
+        return self.n_unusable[trial], -float(f"{self.mean(trial):.12g}"), trial.number
+
+    @property
+    def best_score(self) -> float:
+        return math.nan if self.leader is None else self.mean(self.leader)
+
+    def end_generation(self, elapsed: float, n_fits: int) -> None:
+        spread = math.nan if self.leader is None else float(np.nanstd(self.scores[self.leader]))
+        error = spread / math.sqrt(self.n_splits)
+        self.generations.append(Generation(elapsed, self.n_begun, n_fits, self.best_score, error))
+
+    def extend_last_generation(self, elapsed: float, n_fits: int) -> None:
+        self.generations.pop()
+        self.end_generation(elapsed, n_fits)
+
+    def has_run(self, trials: Sequence[Trial]) -> np.ndarray:
+        ran = np.zeros((len(trials), self.n_splits), dtype=bool)
+        for row, trial in zip(ran, trials, strict=True):
+            row[list(self.results[trial])] = True
+        return ran

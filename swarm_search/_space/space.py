@@ -1,0 +1,179 @@
+"""The user's ``param_grid``, as a unit cube."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import ParameterGrid
+
+from swarm_search._compat import declared_intervals
+from swarm_search._records import Trial, configured
+from swarm_search._space.axes import Axis, Choices, identity, is_estimator, make_axis
+
+MAX_PARAMETERS = 1000
+# By scikit-learn's conventions, the time of a fit grows with these.
+EFFORT_PARAMETERS = ("n_estimators", "max_iter")
+
+
+class Space:
+    """Maps points of the unit cube to trials, and back.
+
+    Each parameter with more than one value has a coordinate. In a list of dicts, the first
+    coordinate chooses the dict, and each dict has coordinates of its own.
+    """
+
+    def __init__(self, param_grid: Mapping | list) -> None:
+        grids = [param_grid] if isinstance(param_grid, Mapping) else param_grid
+        ParameterGrid([grid for grid in grids if not isinstance(grid, dict)])  # raises for these
+        if not grids:
+            raise ValueError("No fits were performed: param_grid is an empty list.")
+        self._check_width(max(map(len, grids)))
+        self.grids = [
+            dict(sorted((name, make_axis(name, values)) for name, values in grid.items()))
+            for grid in grids
+        ]
+        self._chooser = Choices(range(len(grids)))
+        levels = [len(grids)] if len(grids) > 1 else []
+        self._columns: list[dict[str, int]] = []
+        for grid in self.grids:
+            varied = [name for name, axis in grid.items() if axis.size > 1]
+            self._columns.append({name: len(levels) + i for i, name in enumerate(varied)})
+            levels += [grid[name].n_unordered for name in varied]
+        self.levels = np.array(levels or [0])
+        self.n_parameters = max(map(len, self._columns)) + (len(grids) > 1)
+        self.costly = [
+            column
+            for columns in self._columns
+            for name, column in columns.items()
+            if name.rpartition("__")[2] in EFFORT_PARAMETERS and not levels[column]
+        ]
+
+    @staticmethod
+    def _check_width(n_parameters: int) -> None:
+        if n_parameters > MAX_PARAMETERS:
+            raise ValueError(
+                f"param_grid has {n_parameters:,} parameters; the limit is {MAX_PARAMETERS:,}."
+            )
+
+    @property
+    def size(self) -> float:
+        """The number of points that ``GridSearchCV`` would try, which may be infinite."""
+        lengths = [[len(axis.as_given) for axis in grid.values()] for grid in self.grids]
+        return math.inf if any(0 in row for row in lengths) else sum(map(math.prod, lengths))
+
+    @property
+    def names(self) -> set[str]:
+        return {name for grid in self.grids for name in grid}
+
+    def check_searchable(self) -> None:
+        """Raise if the dicts together have too many parameters for a swarm."""
+        self._check_width(sum(map(len, self._columns)))
+
+    def samples(self) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
+        """Typical candidates, each with the number of values of its parameters."""
+        for grid, params in self._typical():
+            yield params, {name: float(axis.size) for name, axis in grid.items()}
+
+    def _typical(self) -> Iterator[tuple[dict[str, Axis], dict[str, Any]]]:
+        """For each dict, a typical candidate with each choice of sub-estimator."""
+        for grid in self.grids:
+            typical = {name: axis.value(0.5) for name, axis in grid.items()}
+            yield grid, typical
+            for name, axis in grid.items():
+                if axis.n_unordered > 1 and any(map(is_estimator, axis.as_given)):
+                    yield from ((grid, {**typical, name: value}) for value in axis.as_given)
+
+    def check_against(self, estimator: Any) -> None:
+        """Raise what ``set_params`` raises. It may take names that ``get_params`` omits."""
+        checked = set()
+        for grid, params in self._typical():
+            parents = {name.rpartition("__")[0] for name in params}
+            shape = tuple(
+                (name, name in parents and identity(value)) for name, value in params.items()
+            )
+            if shape not in checked:
+                checked.add(shape)
+                model = configured(estimator, params)
+                if not any(grid[parent].size > 1 for parent in parents & {*grid}):
+                    _check_fractions(grid, model)
+
+    def whole_grid(self) -> list[Trial]:
+        """Every point of a finite grid, in ``ParameterGrid``'s order."""
+        return [
+            self._trial(branch, params)
+            for branch, grid in enumerate(self.grids)
+            for params in ParameterGrid({name: axis.as_given for name, axis in grid.items()})
+        ]
+
+    def _trial(self, branch: int, params: dict[str, Any]) -> Trial:
+        value_ids: dict[str, Hashable] = {
+            name: (identity(value),) if self.grids[branch][name].size < math.inf else None
+            for name, value in params.items()
+        }
+        return Trial(params, value_ids, branch)
+
+    def snap(self, positions: np.ndarray) -> np.ndarray:
+        """One point for all positions that mean the same; NaN in the unused coordinates."""
+        points = np.full(positions.shape, np.nan)
+        groups: list[tuple[int, Any]] = [(0, slice(None))]
+        if len(self.grids) > 1:
+            points[:, 0] = self._chooser.snap(positions[:, 0])
+            branches = self._chooser.index(positions[:, 0]).astype(int)
+            groups = [(b, branches == b) for b in np.unique(branches) if self._columns[b]]
+        for branch, rows in groups:
+            for name, column in self._columns[branch].items():
+                points[rows, column] = self.grids[branch][name].snap(positions[rows, column])
+        return points
+
+    def decode(self, point: np.ndarray) -> Trial:
+        branch = self._chooser.value(point[0]) if len(self.grids) > 1 else 0
+        columns = self._columns[branch]
+        params = {
+            name: axis.value(point[columns[name]] if name in columns else 0.5)
+            for name, axis in self.grids[branch].items()
+        }
+        return self._trial(branch, params)
+
+    def encode(self, params: dict[str, Any]) -> tuple[Trial, np.ndarray] | None:
+        """The trial that has these parameters, and its point; None if they lie outside."""
+        for branch, grid in enumerate(self.grids):
+            if grid.keys() != params.keys():
+                continue
+            found = {name: axis.locate(params[name]) for name, axis in grid.items()}
+            if None not in found.values():
+                point = np.full(len(self.levels), self._chooser.coordinate(branch))
+                for name, column in self._columns[branch].items():
+                    point[column] = found[name]
+                # Listed values as they were given; any other as it is, to the last digit.
+                exact = {name: params[name] for name in grid if grid[name].size == math.inf}
+                return self._trial(branch, self.decode(point).params | exact), point
+        return None
+
+    def all_points(self) -> Iterator[np.ndarray]:
+        """Those of the dicts that are finite."""
+        for branch, columns in enumerate(self._columns):
+            axes: dict[int, Axis] = {c: self.grids[branch][name] for name, c in columns.items()}
+            if any(axis.size == math.inf for axis in axes.values()):
+                continue
+            for number in range(math.prod(int(axis.size) for axis in axes.values())):
+                position = np.full(len(self.levels), self._chooser.coordinate(branch))
+                for column, axis in axes.items():
+                    number, index = divmod(number, int(axis.size))
+                    position[column] = axis.coordinate(index)
+                yield position
+
+
+def _check_fractions(grid: dict[str, Axis], model: Any) -> None:
+    """Raise for a continuous range where the estimator takes only whole numbers."""
+    for name, axis in grid.items():
+        if axis.size == math.inf and isinstance(typical := axis.value(0.5), float):
+            declared = declared_intervals(model, name)
+            values = [axis.value(q) for q in (0.001, 0.5, 0.999)]
+            if any(each.is_satisfied_by(round(typical)) for each in declared) and not any(
+                each.is_satisfied_by(value) for each in declared for value in values
+            ):
+                raise ValueError(
+                    f"Parameter {name!r} takes whole numbers, but its range gives values such as "
+                    f"{typical!r}. Use Integer(low, high) or a list."
+                )

@@ -1,0 +1,162 @@
+"""Gets fits done: from the checkpoint, or by a pool of workers that may lose some."""
+
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache
+
+from swarm_search._checkpoint.checkpoint import Checkpoint
+from swarm_search._records import Fit, Fold, Mode, Result, Task, Trial
+from swarm_search._workers.base import FitTimeout, Pool, WorkerDied
+
+
+class Scheduler:
+    """Groups fits into tasks, and keeps the workers busy.
+
+    Idle workers run fits ahead of need. Such a result is held back until it is asked for, so
+    what the search decides depends neither on the number of workers nor on who finishes first.
+    """
+
+    def __init__(
+        self, pool: Pool, folds: list[Fold], checkpoint: Checkpoint, callback_contexts: Iterator
+    ) -> None:
+        self._pool, self._folds, self._checkpoint = pool, folds, checkpoint
+        self._callback_contexts = callback_contexts
+        self._family_of = cache(pool.evaluator.plan.family_of)
+        self._running: set[Task] = set()
+        self._under_way: set[Fit] = set()
+        self._ready: dict[Fit, Result | Exception | None] = {}  # None if it was skipped
+        self._lost: deque[Task] = deque()  # with a worker that died
+        self._suspect: Task | None = None
+        self._ended: set[Trial] = set()
+        self.use_shortcuts = True
+        self.n_fits = self.n_recovered = 0
+        self.stored_seconds = 0.0  # that the fits from the checkpoint once took
+
+    def run(
+        self, fits: list[Fit], ahead: Callable[[], Iterable[Fit]], deadline: float
+    ) -> Iterator[tuple[Fit, Result]]:
+        """The results, as they come. No task starts after ``deadline``, a ``time.time()``.
+
+        ``ahead`` gives fits for idle workers, the likeliest to be needed first.
+        """
+        queue, wanted, n_workers = deque(self._families(fits)), set[Fit](), self._pool.n_workers
+        # A task that waited in a worker's queue could start too late.
+        queue_size = self._pool.queue_size if deadline == math.inf else n_workers
+        while queue or wanted:
+            if queue and self._has_room(queue_size):
+                wanted.update(self._start(queue.popleft(), deadline))
+            else:
+                for fit in ahead() if not queue and self._has_room(n_workers) else ():
+                    self._start([fit], deadline)
+                    if not self._has_room(n_workers):
+                        break
+                self._wait()
+            for fit in sorted(wanted & self._ready.keys(), key=lambda fit: fit.trial.number):
+                wanted.remove(fit)
+                if result := self._take(fit):
+                    yield fit, result
+
+    def load(self, fits: list[Fit]) -> Iterator[tuple[Fit, Result]]:
+        """Those results that the checkpoint has."""
+        for fit in fits:
+            if self._from_checkpoint(fit) and (result := self._take(fit)):
+                yield fit, result
+
+    def peek(self, fit: Fit) -> Result | None:
+        """A result that has not been asked for. Only ``ahead`` may depend on it."""
+        result = self._ready.get(fit)
+        return result if isinstance(result, Result) else None
+
+    def drain(self) -> None:
+        """Let the fits that were started ahead of need finish, and forget them."""
+        while self._running:
+            self._collect()
+        for forgotten in (self._lost, self._under_way, self._ready):
+            forgotten.clear()
+
+    def _families(self, fits: list[Fit]) -> Iterator[list[Fit]]:
+        """Each family's folds come together, so that trials become complete one after another."""
+        families: dict[Hashable, dict[int, list[Fit]]] = defaultdict(lambda: defaultdict(list))
+        may_share = len(fits) > 1 and self.use_shortcuts and not self._pool.times_each_task
+        for fit in fits:
+            shares = may_share and fit.mode is Mode.FASTEST
+            family = self._family_of(fit.trial) if shares else (fit.trial, fit.mode)
+            families[family][fit.fold].append(fit)
+        return (family for folds in families.values() for family in folds.values())
+
+    def _has_room(self, size: int) -> bool:
+        return len(self._running) < size and not (self._lost or self._suspect)
+
+    def _from_checkpoint(self, fit: Fit) -> bool:
+        if result := self._checkpoint.get(fit, self.use_shortcuts):
+            self._ready[fit] = result
+            self.n_fits += 1
+            self.stored_seconds += result.fit_time + result.score_time
+        return result is not None
+
+    def _start(self, family: list[Fit], deadline: float) -> list[Fit]:
+        """Returns the fits that are now under way or done."""
+        family = [fit for fit in family if fit.trial not in self._ended]
+        new = [fit for fit in family if fit not in self._under_way and fit not in self._ready]
+        if new and time.time() > deadline:
+            return [fit for fit in family if fit not in new]
+        if new := [fit for fit in new if not self._from_checkpoint(fit)]:
+            self._under_way.update(new)
+            mode = new[0].mode if self.use_shortcuts else Mode.ESTIMATOR
+            contexts = [next(self._callback_contexts) for _ in new]
+            self._submit(Task(new, self._folds[new[0].fold], mode, contexts))
+        return family
+
+    def _submit(self, task: Task) -> None:
+        self._running.add(task)
+        self._pool.submit(task)
+
+    def _wait(self) -> None:
+        if self._lost and not self._running:
+            # Any of the fits that were running may have killed the worker. Alone, each shows.
+            task = self._lost.popleft()
+            if task.trials[0] in self._ended:
+                return self._finish(task, [None])
+            self._suspect = task
+            self._submit(task)
+        if self._running:
+            self._collect()
+
+    def _collect(self) -> None:
+        task, outcome = self._pool.next_finished()
+        self._running.remove(task)
+        was_alone, self._suspect = task is self._suspect, None
+        self.n_fits += len(task.fits)
+        if isinstance(outcome, WorkerDied) and not was_alone:
+            for fit, context in zip(task.fits, task.callback_contexts, strict=True):
+                self._lost.append(Task([fit], task.fold, task.mode, [context]))
+            return
+        if isinstance(outcome, WorkerDied | FitTimeout):
+            result = Result(error=f"The fit with parameters {task.trials[0].params!r} {outcome}\n")
+            result.timed_out_after = getattr(outcome, "limit", None)
+            result.fit_time = result.timed_out_after or 0.0
+            result.killed_worker, outcome = isinstance(outcome, WorkerDied), [result]
+        elif was_alone:
+            self.n_recovered += 1
+        if isinstance(outcome, Exception):
+            return self._finish(task, [outcome] * len(task.fits))
+        self._checkpoint.put(task.fits, outcome)
+        self._finish(task, outcome)
+
+    def _finish(self, task: Task, outcomes: list) -> None:
+        self._under_way.difference_update(task.fits)
+        self._ready.update(zip(task.fits, outcomes, strict=True))
+
+    def _take(self, fit: Fit) -> Result | None:
+        result = self._ready.pop(fit)
+        if isinstance(result, Exception):
+            raise result
+        if result is None or fit.trial in self._ended:
+            return None
+        if result.ends_trial:
+            if self._pool.evaluator.problem.error_score == "raise":
+                raise (RuntimeError if result.killed_worker else TimeoutError)(result.error)
+            self._ended.add(fit.trial)
+        return result

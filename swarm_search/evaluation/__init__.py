@@ -1,1 +1,0 @@
-"""Scores candidates on folds. It knows nothing of swarms."""

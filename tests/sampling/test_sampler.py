@@ -1,0 +1,54 @@
+"""The generations that the sampler proposes."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from swarm_search import PSO, SwarmSearchCV
+from swarm_search._sampling.sampler import Sampler
+from swarm_search._space.axes import identity
+from swarm_search._space.space import Space
+from tests.helpers import PLANE, ROWS, Bowl
+from tests.swarms.test_swarms import ALL
+
+
+@pytest.mark.parametrize("swarm", ALL, ids=repr)
+def test_the_plain_loop_moves_every_particle_in_every_generation(swarm):
+    search = SwarmSearchCV(Bowl(), PLANE, algorithm=swarm, racing=False, screening=False, cv=2)
+    search = clone(search).set_params(algorithm__n_particles=7, n_candidates=38)
+    assert np.bincount(search.fit(ROWS).cv_results_["generation"]).tolist() == [7] * 5 + [3]
+
+
+def test_batch_size_sets_the_generations_after_a_space_filling_start():
+    search = SwarmSearchCV(Bowl(), PLANE, batch_size=16, n_candidates=50, cv=2).fit(ROWS)
+    assert np.bincount(search.cv_results_["generation"]).tolist() == [16, 16, 16, 2]
+    assert sorted((search.cv_results_["param_x"][:16] * 16).astype(int)) == list(range(16))
+
+
+def test_screening_finds_better_candidates_on_the_same_budget():
+    def regret(screening):
+        search = SwarmSearchCV(Bowl(noise=0), PLANE, n_candidates=30, screening=screening, cv=2)
+        return -np.median(
+            [search.set_params(random_state=s).fit(ROWS).best_score_ for s in range(9)]
+        )
+
+    assert regret(True) < regret(False) / 2
+
+
+@pytest.mark.parametrize("batch_size", [None, 4])
+def test_ask_gives_each_point_of_a_finite_space_once_and_then_none(batch_size):
+    space = Space({"x": range(7), "kind": ["a", "b", "c"]})
+    sampler, tried, n_asked = Sampler(PSO(), space, batch_size, seed=0), set(), 0
+    while len(points := sampler.ask(99, 0.5, tried)):
+        params = [space.decode(point).params for point in points]
+        tried, n_asked = tried | set(map(identity, params)), n_asked + len(points)
+        sampler.tell(points, np.array([each["x"] for each in params]), np.zeros(len(points)))
+    assert n_asked == len(tried) == 21
+
+
+def test_a_search_works_where_numpy_raises_on_underflow():
+    with np.errstate(all="raise"):
+        strict = SwarmSearchCV(Bowl(), PLANE, random_state=0).fit(ROWS)
+    assert (
+        strict.best_params_ == SwarmSearchCV(Bowl(), PLANE, random_state=0).fit(ROWS).best_params_
+    )

@@ -1,0 +1,116 @@
+"""The rules of racing, on tables of numbers."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from swarm_search import _next_fits, _racing
+from swarm_search._evaluation.scoring import Metrics
+from swarm_search._history import History
+from swarm_search._records import Fit, Result, Trial
+
+NAN = math.nan
+
+
+def history_of(table, branches=None):
+    """With the scores that are not NaN."""
+    history = History(len(table[0]), Metrics(None, True, print, False), NAN)
+    trials = [Trial({"row": i}, {}, branches[i] if branches else 0) for i in range(len(table))]
+    history.add(trials)
+    for trial, scores in zip(trials, table, strict=True):
+        for fold in np.flatnonzero(~np.isnan(scores)):
+            history.record(Fit(trial, int(fold)), Result({"test_score": scores[fold]}))
+    return history
+
+
+def rows_of(fits):
+    return sorted({fit.trial.number for fit in fits})
+
+
+def test_an_estimate_takes_out_how_easy_its_folds_were():
+    ease = _racing.baseline(np.array([[0.9, 0.7, 0.8], [0.8, 0.6, 0.7]])).ease
+    assert_allclose(ease, [0.1, -0.1, 0], atol=1e-12)
+    rows = np.array([[0.85, NAN, NAN], [NAN, 0.65, NAN], [0.85, 0.65, 0.75]])
+    assert_allclose(_racing.estimate(rows, ease), 0.75)
+
+
+def test_the_margin_narrows_as_folds_are_run():
+    loses = [_racing.clearly_loses(0.79, n_run, 10, noise=0.03, best=0.8) for n_run in range(1, 10)]
+    # 0.7 * 0.03 * sqrt(1/n - 1/10) is 0.0101 for n = 3, and 0.0081 for n = 4.
+    assert loses == [False] * 3 + [True] * 6
+    assert not _racing.clearly_loses(0.8, 9, 10, noise=0, best=0.8)
+
+
+@pytest.mark.parametrize(
+    ("progress", "expected"),
+    [
+        ([], False),
+        ([(10, 0.5, 0.1), (69, 0.5, 0.1)], False),
+        ([(10, 0.5, 0.1), (70, 0.5, 0.1)], True),
+        ([(10, 0.5, 0.1), (40, 0.501, 0.1), (70, 0.501, 0.1)], True),
+        ([(10, 0.5, 0.1), (40, 0.51, 0.1), (70, 0.51, 0.1)], False),
+        ([(10, NAN, NAN), (90, NAN, NAN)], False),
+    ],
+)
+def test_a_search_has_converged_after_a_long_stretch_with_no_real_gain(progress, expected):
+    assert _racing.has_converged(progress, budget=100) is expected
+
+
+def test_a_close_row_is_revived_and_a_hopeless_one_is_not():
+    complete = [[0.9, 0.7, 0.8, 0.8], [0.88, 0.69, 0.8, 0.77], [0.8, 0.62, 0.69, 0.7]]
+    history = history_of([*complete, [0.2, NAN, NAN, NAN], [0.895, NAN, NAN, NAN]])
+    assert rows_of(_next_fits.reviving(history, [0, 1, 2, 3])) == [4]
+
+
+def test_no_row_is_ruled_out_before_three_are_complete():
+    history = history_of([[0.8, 0.8], [0.1, NAN], [0.3, NAN], [0.2, NAN]])
+    assert rows_of(_next_fits.reviving(history, [0, 1])) == [2, 3]
+
+
+def test_the_best_row_of_each_dict_is_revived_however_poor():
+    table = [[0.9, 0.7, 0.8], [0.1, NAN, NAN], [0.2, NAN, NAN]]
+    assert rows_of(_next_fits.reviving(history_of(table, [0, 1, 1]), [0, 1, 2])) == [2]
+
+
+def test_many_small_chances_add_up_to_a_revival():
+    assert _racing.to_revive(np.full(2, _racing.RISK / 3)).size == 0
+    assert _racing.to_revive(np.array([0.9, 1.0, 0.8]) * _racing.RISK).tolist() == [1, 0]
+
+
+def test_every_row_gets_a_fold_and_then_the_most_promising_goes_on():
+    order, leader = [0, 1, 2], [0.9, 0.7, 0.8]
+    history = history_of([leader, [NAN] * 3, [NAN] * 3])
+    assert rows_of(_next_fits.racing(history, order, history.trials)) == [1, 2]
+    history = history_of([leader, [0.91, NAN, NAN], [0.95, NAN, NAN], [0.1, NAN, NAN]])
+    assert rows_of(_next_fits.racing(history, order, history.trials)) == [2]
+    history = history_of([leader, [0.1, NAN, NAN]])
+    assert _next_fits.racing(history, order, history.trials) == []
+
+
+@given(n_splits=st.integers(20, 500), seed=st.integers(0, 99))
+def test_the_first_folds_come_from_all_over(n_splits, seed):
+    order = _racing.fold_order(n_splits, seed)
+    assert sorted(order) == list(range(n_splits))
+    first = np.array(order[: math.ceil(n_splits / 3)])
+    assert set(first * 3 // n_splits) == {0, 1, 2}
+
+
+def test_racing_seldom_drops_the_best_row_and_saves_fits():
+    n_missed, shares_run = 0, []
+    for seed, n_splits in enumerate([3, 5, 5, 10, 40] * 60):
+        rng, order = np.random.default_rng(seed), _racing.fold_order(n_splits, seed)
+        ease, luck = rng.normal(0, 0.04, n_splits), rng.normal(0, 0.015, (30, n_splits))
+        table = ease + luck - rng.exponential(0.05, (30, 1))
+        history = history_of(np.full(table.shape, NAN))
+        while fits := _next_fits.racing(history, order, history.trials) or _next_fits.reviving(
+            history, order
+        ):
+            for fit in fits:
+                history.record(fit, Result({"test_score": table[fit.trial.number, fit.fold]}))
+        n_missed += history.leader.number != table.mean(axis=1).argmax()
+        shares_run.append(history.n_recorded / table.size)
+    assert n_missed <= 300 / 20 and np.mean(shares_run) < 0.6
