@@ -1,9 +1,13 @@
 """For the tests and for the examples in docstrings: plots need no screen, and are closed."""
 
+import os
 import sys
 from collections.abc import Iterator
 
 import pytest
+
+# On data so small, threads only wait for each other, and for minutes if the cores are busy.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -1,15 +1,13 @@
 """Simulates many workers: the real search and real fit times, on a simulated clock."""
 
 import heapq
+from contextlib import AbstractContextManager, nullcontext
 from itertools import count, product
 from time import perf_counter
 from typing import Any
 from unittest import mock
 
 import pandas as pd
-from swarm_search.evaluation.job import Job
-from swarm_search.evaluation.pools import Pool
-from swarm_search.evaluation.records import Fit, Outcome, Task
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -17,6 +15,9 @@ from benchmarks import data
 from benchmarks.report import publish, timed
 from benchmarks.tasks import make_task
 from swarm_search import SwarmSearchCV
+from swarm_search._evaluation.evaluator import Evaluator
+from swarm_search._records import Result, Task
+from swarm_search._workers.base import Pool
 
 LATENCY = 0.002  # seconds to send a fit to a worker and to get its outcome back
 SLOWDOWNS = [1, 10]  # fits as they are, and as on larger data
@@ -31,14 +32,15 @@ class SimulatedPool(Pool):
         self._slowdown, self.clock, self.busy = slowdown, 0.0, 0.0
         self._free_at, self._due, self._serial = [0.0] * n_workers, [], count()
 
-    def open(self, job: Job, *_: Any) -> Pool:
-        self.job, self._left = job, perf_counter()
-        return self
+    def open(self, evaluator: Evaluator, *_: Any) -> AbstractContextManager[Pool]:
+        self.evaluator, self._left = evaluator, perf_counter()
+        return nullcontext(self)
 
-    def submit(self, task: Task, fit: Fit) -> None:
+    def submit(self, task: Task) -> None:
         self.clock += perf_counter() - self._left
-        if (key := (repr(fit.params), task.fold)) not in self._known:
-            self._known[key] = timed(self.job.run, fit)
+        key = repr([trial.params for trial in task.trials]), task.fold.number, task.mode
+        if key not in self._known:
+            self._known[key] = timed(self.evaluator.run, task)
         outcome, seconds = self._known[key]
         seconds *= self._slowdown
         end = max(self.clock, heapq.heappop(self._free_at)) + LATENCY + seconds
@@ -46,13 +48,10 @@ class SimulatedPool(Pool):
         heapq.heappush(self._due, (end, next(self._serial), task, outcome))
         self.busy, self._left = self.busy + seconds, perf_counter()
 
-    def next_result(self) -> tuple[Task, Outcome]:
+    def next_finished(self) -> tuple[Task, list[Result]]:
         end, _, task, outcome = heapq.heappop(self._due)
         self.clock, self._left = max(self.clock + perf_counter() - self._left, end), perf_counter()
         return task, outcome
-
-    def close(self, abort: bool) -> None:
-        pass
 
 
 def main() -> None:

@@ -153,12 +153,12 @@ def _large(name: str, folder: Path | None) -> list[Row]:
     fit_times, fold = results["mean_fit_time"], [next(task.cv.split(X, y))]
     order = [i for i in np.argsort(fit_times) if results["engine"][i] == "fast"]
     for label, rank in (("quickest", 0), ("median", len(order) // 2), ("slowest", -1)):
-        # Two candidates, with no winner to confirm, so that the engine makes both fits.
-        grid = [{key: [value] for key, value in results["params"][order[rank]].items()}]
-        scoring = {"a": "accuracy" if task.train.is_classification else "r2"}
-        shared = {"cv": fold, "scoring": scoring, "refit": False}
-        theirs = timed(GridSearchCV(task.estimator, grid, **shared).fit, X, y)[1]
-        ours = timed(SwarmSearchCV(task.estimator, grid * 2, **shared).fit, X, y)[1] / 2
+        grid = {key: [value] for key, value in results["params"][order[rank]].items()}
+        theirs = GridSearchCV(task.estimator, grid, cv=fold, refit=False).fit(X, y).cv_results_
+        theirs, ours = (
+            each["mean_fit_time"][row] + each["mean_score_time"][row]
+            for each, row in ((theirs, 0), (results, order[rank]))
+        )
         rows.append((f"{name}, {len(y):,} rows, {label} fit", "libsvm", theirs, ours, note))
         note = ""
     return rows

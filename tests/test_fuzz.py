@@ -50,7 +50,7 @@ def compare(family, case):
     return "by a shortcut" if np.any(ours.cv_results_["engine"] == "fast") else "by the estimator"
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("ignore", "error:.*shortcut for")
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_whole_grid_has_grid_searchs_winner_and_table(family, request, eager_shortcuts):
     counts, offset = Counter(), request.config.getoption("--fuzz-seed")
