@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
+from sklearn.utils import _safe_indexing
 
 BUNDLED = ("breast_cancer", "diabetes", "digits", "wine")
 MOST_CLASSES = 30
@@ -17,12 +18,12 @@ MOST_CLASSES = 30
 @dataclass(frozen=True)
 class Data:
     name: str
-    X: np.ndarray
+    X: np.ndarray | pd.DataFrame
     y: np.ndarray
     is_classification: bool
 
     def rows(self, index: np.ndarray) -> Self:
-        return replace(self, X=self.X[index], y=self.y[index])
+        return replace(self, X=_safe_indexing(self.X, index), y=self.y[index])
 
     def sample(self, n_rows: int) -> Self:
         """At most ``n_rows`` rows, in their own order."""
@@ -51,9 +52,27 @@ def names(folder: Path | None) -> list[str]:
     return list(_files(folder) if folder else BUNDLED)
 
 
-def load(name: str, folder: Path | None) -> Data:
-    """The last column is the target. Text is one-hot encoded, and gaps get the median."""
-    if folder is None:
+def _texts(n_texts: int = 10_000, n_words: int = 20_000) -> Data:
+    """Made up: words by Zipf's law, a few of which lean to one of four topics."""
+    rng = np.random.default_rng(0)
+    odds = rng.lognormal(0, 0.35, (4, n_words)) / np.arange(10, 10 + n_words)
+    limits, topics = (
+        (odds / odds.sum(axis=1, keepdims=True)).cumsum(axis=1),
+        rng.integers(4, size=n_texts),
+    )
+    words = (limits[topic].searchsorted(rng.random(rng.integers(20, 150))) for topic in topics)
+    texts = [" ".join(f"w{word}" for word in text) for text in words]
+    return Data("text", np.array(texts, dtype=object), topics, True)
+
+
+def load(name: str, folder: Path | None, as_given: bool = False) -> Data:
+    """The last column is the target. Text is one-hot encoded, and gaps get the median.
+
+    ``as_given`` keeps a DataFrame, with categories for its text.
+    """
+    if name == "text":
+        return _texts()
+    if folder is None or name in BUNDLED:
         frame = getattr(datasets, f"load_{name}")(as_frame=True).frame
     elif name in _files(folder):
         frame = pd.read_csv(_files(folder)[name], skipinitialspace=True)
@@ -61,6 +80,9 @@ def load(name: str, folder: Path | None) -> Data:
         raise SystemExit(f"{folder} has no {name}.csv; it has {', '.join(names(folder))}.")
     features, target = pd.get_dummies(frame.iloc[:, :-1], dtype=float), frame.iloc[:, -1]
     X = features.fillna(features.median()).to_numpy(float)
+    if as_given:
+        X = frame.iloc[:, :-1]
+        X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
     is_label = not pd.api.types.is_numeric_dtype(target) or (
         not pd.api.types.is_float_dtype(target) and target.nunique() <= MOST_CLASSES
     )

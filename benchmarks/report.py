@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from swarm_search._shortcuts import SHORTCUTS
-
 T = TypeVar("T")
 
 
@@ -20,12 +18,6 @@ def timed(function: Callable[..., T], *args: Any, **kwargs: Any) -> tuple[T, flo
 
 def median_seconds(function: Callable, *args: Any, repeats: int = 3) -> float:
     return float(np.median([timed(function, *args)[1] for _ in range(repeats)]))
-
-
-def load_engine() -> None:
-    """Import numba and load the compiled code, which each process does once, off the clock."""
-    for exercise in filter(None, (shortcut.exercise for shortcut in SHORTCUTS)):
-        exercise()
 
 
 def spread(values: Iterable[float], digits: int = 4) -> str:

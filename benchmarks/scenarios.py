@@ -27,9 +27,9 @@ from tqdm import tqdm
 
 from benchmarks import data
 from benchmarks.methods import as_grid
-from benchmarks.report import load_engine, median_seconds, publish, timed
+from benchmarks.report import median_seconds, publish, timed
 from benchmarks.tasks import Task, make_task, scaled
-from swarm_search import Real, SwarmSearchCV
+from swarm_search import Real, SwarmSearchCV, warm_up
 
 # What was run, against what, the seconds of each, and a note.
 Row = tuple[str, str, float, float, str]
@@ -136,7 +136,7 @@ def two_workers(tasks: list[Task]) -> Iterator[Row]:
 
 
 def _large(name: str, folder: Path | None) -> list[Row]:
-    load_engine()
+    warm_up()
     task = make_task(f"svm:{name}", folder, max_rows=25_000)
     X, y = (
         np.concatenate(parts)
@@ -171,7 +171,7 @@ def main() -> None:
     parser.add_argument("--large", nargs="+", default=[], help="data sets to search whole")
     parser.add_argument("--only", choices=["grids", "overheads", "workers", "large"])
     args = parser.parse_args()
-    load_engine()
+    warm_up()
     groups = {
         "grids": lambda: whole_grids(make_task(f"svm:{args.classification}", args.data, 2500)),
         "overheads": overheads,

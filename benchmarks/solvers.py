@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.report import load_engine, median_seconds, publish
-from swarm_search import SwarmSVC, SwarmSVR
+from benchmarks.report import median_seconds, publish
+from swarm_search import SwarmSVC, SwarmSVR, warm_up
 
 MOST_ROWS_FOR_A_SWARM = 1600
 
@@ -36,7 +36,7 @@ def main() -> None:
     parser = data.command_line(__doc__)
     parser.add_argument("--max-rows", type=int, default=10_000)
     args = parser.parse_args()
-    load_engine()
+    warm_up()
     rows = {}
     for name in tqdm(data.names(args.data)):
         own = data.load(name, args.data).sample(args.max_rows).with_standard_target()

@@ -16,9 +16,9 @@ from tqdm import tqdm
 
 from benchmarks import data
 from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run, borne_out
-from benchmarks.report import load_engine, publish
+from benchmarks.report import publish
 from benchmarks.tasks import FAMILIES, make_task
-from swarm_search import SwarmSearchCV
+from swarm_search import SwarmSearchCV, warm_up
 
 METHODS = PEERS | SWARMS | ABLATIONS
 DEFAULT = SwarmSearchCV(None, {}).algorithm
@@ -28,7 +28,7 @@ Runs = dict[str, list[Run]]
 @cache
 def _warm_up() -> None:
     """Imports that are made on first use, such as torch's and numba's, are off the clock."""
-    load_engine()
+    warm_up()
     for method in (PEERS["GP"], SWARMS[DEFAULT]):
         method(make_task("svm:wine", None), 0)
 

@@ -8,8 +8,9 @@ from tqdm import tqdm
 
 from benchmarks import data
 from benchmarks.methods import SWARMS, run_grid
-from benchmarks.report import load_engine, publish
+from benchmarks.report import publish
 from benchmarks.tasks import make_task
+from swarm_search import warm_up
 
 
 def main() -> None:
@@ -17,7 +18,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help="default: all")
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
-    load_engine()
+    warm_up()
     rows = {}
     for name in tqdm(args.sets or data.names(args.data)):
         task = make_task(f"svm:{name}", args.data, max_rows=3750)

@@ -65,6 +65,12 @@ def is_class(kind: type, module: str, *names: str) -> bool:
     return any(kind is getattr(sys.modules.get(module), name, None) for name in names)
 
 
+def is_model(kind: type, module: str, *stems: str) -> bool:
+    """Likewise, for the classifiers and the regressors whose names begin with these."""
+    endings = ("", "Classifier", "Regressor")
+    return is_class(kind, module, *(stem + ending for stem in stems for ending in endings))
+
+
 def declared_intervals(estimator: Any, name: str) -> list[Any]:
     """Those that an estimator, or the one inside it that ``name`` is for, allows a parameter."""
     path, _, leaf = name.rpartition("__")

@@ -16,32 +16,33 @@ def _uncertain(history: History, trial: Trial) -> list[Fit]:
         for fold, result in sorted(history.results[trial].items())
         if result.bounds and trial not in history.abandoned
     }
-    return [Fit(trial, fold, Mode.ESTIMATOR) for fold in sorted(widths, key=lambda f: -widths[f])]
+    return [Fit(trial, fold, Mode.EXACT) for fold in sorted(widths, key=lambda f: -widths[f])]
+
+
+def _check(history: History, trial: Trial, fold: int) -> Fit:
+    return Fit(trial, fold, Mode.CHECK, history.results[trial][fold].signature)
 
 
 def of_winner(history: History, winner: Trial) -> list[Fit]:
-    """Its scores become the estimator's own, and each shortcut that scored it is checked."""
-    fits = {fit.fold: fit for fit in _uncertain(history, winner)}
-    results, checks = history.results[winner], dict[str, Fit]()
+    """Its scores become the estimator's own, and the estimator itself fits one of its folds."""
+    fits, results = {fit.fold: fit for fit in _uncertain(history, winner)}, history.results[winner]
     # A fold that must be fitted again in any case serves as the check.
-    for fold in [*fits, *sorted(results)]:
-        shortcut = results[fold].shortcut
-        if shortcut and (winner, shortcut) not in history.checked:
-            checks.setdefault(shortcut, Fit(winner, fold, Mode.CHECK))
-    fits |= {fit.fold: fit for fit in checks.values()}
+    derived = [fold for fold in [*fits, *sorted(results)] if results[fold].is_derived]
+    if derived and winner not in history.checked_trials:
+        fits[derived[0]] = _check(history, winner, derived[0])
     return [] if winner in history.abandoned else list(fits.values())
 
 
 def of_other_shortcuts(history: History) -> list[Fit]:
     """A shortcut that did not score the winner may be why its rows lost. Check its best fit."""
-    checked = {None, *(shortcut for _, shortcut in history.checked)}
     best: dict[str | None, tuple[float, Fit]] = {}
     for trial, results in history.results.items():
         for fold, result in sorted(results.items()):
-            if result.shortcut not in checked and trial not in history.abandoned:
+            is_due = result.is_derived and result.shortcut not in history.checked_shortcuts
+            if is_due and trial not in history.abandoned:
                 mean = history.mean(trial)
                 if result.shortcut not in best or mean > best[result.shortcut][0]:
-                    best[result.shortcut] = mean, Fit(trial, fold, Mode.CHECK)
+                    best[result.shortcut] = mean, _check(history, trial, fold)
     return [fit for _, fit in best.values()]
 
 

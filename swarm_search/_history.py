@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarm_search._evaluation.route import family_of
 from swarm_search._evaluation.scoring import Metrics
-from swarm_search._records import Fit, Mode, Result, Trial
-from swarm_search._space.axes import identity
+from swarm_search._records import Fit, Mode, Result, Trial, identity
 
 N_LEADERS = 5
 
@@ -30,6 +30,7 @@ class History:
         self.error_score = math.nan if isinstance(error_score, str) else error_score
         self.trials: list[Trial] = []
         self.tried: set[Hashable] = set()  # the ``identity`` of each trial's parameters
+        self.families: dict[Hashable, list[Trial]] = defaultdict(list)
         self.generations: list[Generation] = []
         self.results: dict[Trial, dict[int, Result]] = {}  # by fold
         # On the steering metric. NaN where a fold has not run, or gave no usable score.
@@ -41,7 +42,8 @@ class History:
         # The best complete trials of each dict of the space, the best first.
         self.leaders: dict[int, tuple[Trial, ...]] = defaultdict(tuple)
         self.leader: Trial | None = None
-        self.checked: set[tuple[Trial, str | None]] = set()  # with the shortcut that was checked
+        self.checked_trials: set[Trial] = set()
+        self.checked_shortcuts: set[str | None] = set()
         self.disagreement: str | None = None
 
     def emptied(self) -> "History":
@@ -51,6 +53,7 @@ class History:
         for trial in trials:
             trial.number, trial.generation = len(self.trials), len(self.generations)
             self.trials.append(trial)
+            self.families[family_of(trial)].append(trial)
             self.tried.add(identity(trial.params))
             self.results[trial], self.scores[trial] = {}, np.full(self.n_splits, np.nan)
             self.n_unusable[trial] = 0
@@ -60,8 +63,11 @@ class History:
         trial, results = fit.trial, self.results[fit.trial]
         self.metrics.learn_names(result.metric_names)
         self.disagreement = self.disagreement or result.disagreement
+        if fit.mode is Mode.EXACT:  # the winner's check takes in its equivalents
+            self.checked_shortcuts.add(result.shortcut)
         if fit.mode is Mode.CHECK:
-            self.checked.add((trial, results[fit.fold].shortcut))
+            self.checked_trials.add(trial)
+            self.checked_shortcuts.add(results[fit.fold].shortcut)
             if not (results[fit.fold].bounds or result.ends_trial):
                 return
         self.n_begun += not results

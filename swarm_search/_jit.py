@@ -1,34 +1,23 @@
 """How this package's inner loops are compiled. Importing it imports numba."""
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numba
 
 from swarm_search._compat import private
+from swarm_search._loading import digest_of_sources
 
 trailing_zeros = private("numba.cpython.unsafe.numbers", "trailing_zeros")
 _njit: Any = numba.njit
 _cached: list[Any] = []
 
 
-def _digest_of_sources() -> str:
-    """Of the compiled loops, and of the modules whose records and constants they use."""
-    package = Path(__file__).parent
-    files = [Path(__file__), *package.glob("svm/*.py"), *package.glob("_shortcuts/trees/*.py")]
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()[:12]
-
-
-_SOURCES = _digest_of_sources()
-
-
 def compiled(function: Any, **options: Any) -> Any:
     """For a function that Python calls. It frees the GIL, and its machine code is kept on disk."""
     # numba names its cache after the function, and would not see an edit in another file.
-    function.__qualname__ += f"_{_SOURCES}"
+    function.__qualname__ += f"_{digest_of_sources()}"
     dispatcher = _njit(function, nogil=True, error_model="numpy", **options)
     if not is_disabled():
         with suppress(RuntimeError):  # there is no folder to write in, not even in the user's home

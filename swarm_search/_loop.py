@@ -34,6 +34,7 @@ class Loop:
     choose: Callable[[Table], int | None]  # the winner's row
     started: float  # as by ``time.time``, as is the next
     deadline: float
+    refit_early: Callable[[Trial], None] | None = None  # while workers confirm the likely winner
     stop_reason: str = field(default="exhausted", init=False)
 
     def run(self) -> tuple[Table, int | None]:
@@ -75,6 +76,7 @@ class Loop:
 
     def _score(self, generation: list[Trial], are_stored: bool = False) -> None:
         history, order = self.history, self.fold_order
+        self.workers.route(generation)
         history.add(generation)
         if are_stored:
             for fit, result in self.workers.load(_next_fits.remaining(history, generation)):
@@ -120,7 +122,8 @@ class Loop:
             fits = _next_fits.remaining(history, [winner]) or _confirmation.of_winner(
                 history, winner
             )
-            if self._run(fits, timed=False):
+            meanwhile = self.refit_early and partial(self.refit_early, winner)
+            if self._run(fits, timed=False, meanwhile=meanwhile):
                 return True
             is_exhaustive = not (self.new_sampler or self.fold_order)
             if is_exhaustive and self._run(_confirmation.of_grid(history, table.means[row])):
@@ -137,11 +140,16 @@ class Loop:
         return self.run()
 
     def _run(
-        self, fits: list[Fit], ahead: Callable[[], Iterable[Fit]] = tuple, timed: bool = True
+        self,
+        fits: list[Fit],
+        ahead: Callable[[], Iterable[list[Fit]]] = tuple,
+        timed: bool = True,
+        meanwhile: Callable[[], None] | None = None,
     ) -> bool:
         """Whether any of the fits was made."""
         n_made = 0
-        for fit, result in self.workers.run(fits, ahead, self.deadline if timed else math.inf):
+        deadline = self.deadline if timed else math.inf
+        for fit, result in self.workers.run(fits, ahead, deadline, meanwhile):
             self.history.record(fit, result)
             self.progress.fit_ended(fit, result, self.history)
             n_made += 1

@@ -1,12 +1,13 @@
 """Which fits to run next. Each function reads the history, and changes nothing."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from swarm_search import _racing
+from swarm_search._evaluation.route import family_of, size_of
 from swarm_search._history import History
 from swarm_search._racing import Baseline
 from swarm_search._records import Fit, Result, Trial
@@ -51,6 +52,21 @@ def remaining(history: History, trials: Sequence[Trial]) -> list[Fit]:
     ]
 
 
+def with_relatives(history: History, fits: list[Fit]) -> list[Fit]:
+    """These fits, and those that come with them for nothing: of equal and of smaller models."""
+    largest: dict[tuple[Hashable, int], int] = {}
+    for fit in fits:
+        key = family_of(fit.trial), fit.fold
+        largest[key] = max(largest.get(key, 0), size_of(fit.trial))
+    relatives = (
+        Fit(trial, fold)
+        for (family, fold), size in largest.items()
+        for trial in history.families[family]
+        if history.is_open(trial) and fold not in history.results[trial] and size_of(trial) <= size
+    )
+    return list(dict.fromkeys([*fits, *relatives]))
+
+
 def _in_turn(history: History, order: list[int], trial: Trial) -> list[Fit]:
     """The fits that a trial has left. Each trial starts on another fold, so no fold rules."""
     # The first generation has no baseline to compare with, so it must share a fold.
@@ -64,7 +80,8 @@ def _step(history: History) -> int:
 
 
 def _next_step(history: History, order: list[int], trials: Sequence[Trial]) -> list[Fit]:
-    return [fit for trial in trials for fit in _in_turn(history, order, trial)[: _step(history)]]
+    fits = [fit for trial in trials for fit in _in_turn(history, order, trial)[: _step(history)]]
+    return with_relatives(history, fits)
 
 
 def _promise(history: History, trial: Trial, scores: np.ndarray, n_run: int) -> float:
@@ -108,7 +125,7 @@ def likely(
     order: list[int],
     generation: Sequence[Trial],
     peek: Callable[[Fit], Result | None],
-) -> Iterator[Fit]:
+) -> Iterator[list[Fit]]:
     """Fits for idle workers, the likeliest to be needed first. ``peek`` shows early results."""
     ranked = []
     for trial in filter(history.is_open, generation[:256]):
@@ -123,7 +140,8 @@ def likely(
         if promise > -math.inf:
             # The more folds it has survived, the likelier it is to need the rest.
             ranked += [(depth / (1 + n_run), -promise, fit) for depth, fit in enumerate(unknown)]
-    return (entry[2] for entry in sorted(ranked, key=lambda entry: entry[:2]))
+    ranked.sort(key=lambda entry: entry[:2])
+    return (with_relatives(history, [fit]) for *_, fit in ranked)
 
 
 def reviving(history: History, order: list[int]) -> list[Fit]:

@@ -1,11 +1,13 @@
 """The records that pass between the parts of a search."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.base import clone
 
 
@@ -13,11 +15,6 @@ class Fold(NamedTuple):
     number: int
     train: Any
     test: Any
-
-
-class TargetTransform(NamedTuple):
-    original: Any  # the training targets before it
-    inverse: Callable[[Any], Any]
 
 
 @dataclass(slots=True)
@@ -30,12 +27,13 @@ class FoldData:
     y_test: Any
     # The training rows, for train scores. ``transform`` may differ from ``fit_transform``.
     X_train: Any
-    steps: tuple[tuple[str, Any], ...] = ()
-    target_transforms: tuple[TargetTransform, ...] = ()
+    y_given: Any  # their targets, before any step has transformed or resampled them
+    steps: tuple[tuple[str, Any], ...] = ()  # from the outside in
+    inverses: tuple[Callable[[Any], Any], ...] = ()  # of each transform of the targets
 
-    def copy(self) -> "FoldData":
-        """A copy that an estimator may write in."""
-        names = ("X_fit", "y_train", "X_test", "y_test", "X_train")
+    def writable(self) -> "FoldData":
+        """For an estimator to write in. What has come through a step may lie in a cache."""
+        names = ("X_fit", "y_train", "X_test", "y_test", "X_train", "y_given") if self.steps else ()
         return replace(self, **{name: deepcopy(getattr(self, name)) for name in names})
 
 
@@ -50,15 +48,12 @@ class Trial:
     branch: int  # which of a list of dicts it comes from
     number: int = -1  # its place in the history
     generation: int = -1
-
-    def apart_from(self, names: Collection[str]) -> Hashable:
-        """Equal for trials that differ only in these parameters."""
-        others = tuple(item for item in self.value_ids.items() if item[0] not in names)
-        return self if any(value_id is None for _, value_id in others) else others
+    route: Any = None  # the ``Plan`` notes here how it can be scored
 
 
 class Mode(Enum):
     FASTEST = auto()  # by a shortcut if one accepts, and otherwise by the estimator
+    EXACT = auto()  # likewise, but only by an exact shortcut
     ESTIMATOR = auto()
     CHECK = auto()  # by both, and the two are compared
 
@@ -69,6 +64,7 @@ class Fit(NamedTuple):
     trial: Trial
     fold: int
     mode: Mode = Mode.FASTEST
+    claim: float | None = None  # for a check, the ``signature`` of the result that is checked
 
 
 @dataclass(slots=True, eq=False)
@@ -79,6 +75,7 @@ class Task:
     fold: Fold
     mode: Mode
     callback_contexts: list[Any]  # one for each trial, or None in its place
+    not_compiled: frozenset[str] = frozenset()  # the shortcuts whose code is not to be waited for
 
     @property
     def trials(self) -> list[Trial]:
@@ -113,6 +110,8 @@ class Result:
 
     shortcut: str | None = None  # the one that gave the scores
     kind: Kind = Kind.EXACT
+    is_own_fit: bool = False  # the shortcut had the estimator make this very fit
+    signature: float | None = None  # sums up the predictions, for a check to compare
     # The least and the most that the estimator would score, where that is not certain.
     bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
     declined: dict[str, str] = field(default_factory=dict)  # each shortcut's reason
@@ -125,6 +124,11 @@ class Result:
         return sum(score == score for score in self.scores.values()) == n_expected
 
     @property
+    def is_derived(self) -> bool:
+        """Whether it rests on a shortcut's being right."""
+        return self.shortcut is not None and not self.is_own_fit
+
+    @property
     def ends_trial(self) -> bool:
         """The fit hung or crashed, so the trial's other folds are skipped."""
         return self.killed_worker or self.timed_out_after is not None
@@ -132,3 +136,20 @@ class Result:
 
 def configured(estimator: Any, params: dict[str, Any]) -> Any:
     return clone(estimator).set_params(**clone(params, safe=False))
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and value == value
+
+
+def identity(value: Any) -> Hashable:
+    """Equal for values that mean the same to an estimator, which 1, 1.0 and True may not."""
+    if is_number(value):
+        return (int, int(value)) if isinstance(value, Integral) else (float, float(value))
+    if isinstance(value, tuple | list):
+        return type(value), *map(identity, value)
+    if isinstance(value, dict):
+        return dict, frozenset(map(identity, value.items()))
+    if value is None or isinstance(value, str | bool | np.bool_):
+        return value
+    return id, id(value)

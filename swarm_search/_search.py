@@ -4,7 +4,8 @@ import math
 import os
 import time
 import warnings
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from itertools import repeat
 from numbers import Integral, Real
@@ -36,6 +37,7 @@ from swarm_search._history import History
 from swarm_search._loop import Loop
 from swarm_search._racing import fold_order
 from swarm_search._records import Fold, configured
+from swarm_search._refit import Refit
 from swarm_search._report.progress import Progress
 from swarm_search._report.table import Table
 from swarm_search._sampling.sampler import Sampler
@@ -282,10 +284,14 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 workers = Scheduler(pool, folds, checkpoint, contexts)
                 workers.use_shortcuts = self.engine == "auto"
                 loop = self._loop(space, swarm, metrics, workers, checkpoint, started)
+                refit = Refit(problem, beside_threads=not pool.has_processes)
+                if self.refit and not callbacks and (pool.has_processes or plan.most_threads):
+                    loop.refit_early = refit.early
                 with announced(context, self, None, None, {}):
                     self._search(loop, plan)
             if self.refit:
-                self._refit(problem, root, metadata)
+                context = root.subcontext(task_name="refit-with-best-params")
+                self._refit(refit, partial(announced, context, self, X, y, metadata))
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -391,14 +397,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             if is_at_bound(axis, name, [trial.params[name] for trial in equals], model)
         ]
 
-    def _refit(self, problem: Problem, root: Any, metadata: dict[str, dict]) -> None:
-        model = configured(problem.estimator, self.best_params_)
-        context = root.subcontext(task_name="refit-with-best-params")
-        with announced(context, self, problem.X, problem.y, metadata, model):
-            start = time.perf_counter()
-            model.fit(problem.X, *([] if problem.y is None else [problem.y]), **problem.fit_params)
-            self.refit_time_ = time.perf_counter() - start
-            self.best_estimator_ = model
+    def _refit(self, refit: Refit, announce: Callable[[Any], AbstractContextManager]) -> None:
+        model, self.refit_time_ = refit.run(self.best_params_, announce)
+        self.best_estimator_ = model
         if hasattr(model, "feature_names_in_"):
             self.feature_names_in_ = model.feature_names_in_
 

@@ -1,11 +1,13 @@
 """Draws whole grids at random: an estimator, its grid, a scorer, and awkward data."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
-from sklearn import ensemble, metrics, neighbors, svm, tree
+from sklearn import ensemble, linear_model, metrics, neighbors, neural_network, svm, tree
 from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
@@ -14,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
+from xgboost import XGBClassifier, XGBRegressor
 
 KERNELS = {
     "C": [1e-3, 0.03, 0.3, 1, 10, 100],
@@ -32,13 +35,13 @@ GROWTH = {
     "max_features": [None, "sqrt", "log2", 1, 0.6],
     "max_leaf_nodes": [None, None, 6],
     "min_impurity_decrease": [0.0, 0.01],
-    "ccp_alpha": [0.0, 0.0, 0.02],
+    "ccp_alpha": [0.0, 0.0, 0.0, 0.02],
 }
 SIZES = {"n_estimators": [1, 2, 5, 9]}
 FOREST = GROWTH | SIZES | {"bootstrap": [True, False], "max_samples": [None, None, 0.6, 15]}
 CLASSES = BALANCE | {"criterion": ["gini", "entropy", "log_loss"]}
 FOREST_CLASSES = CLASSES | {"class_weight": [None, "balanced", "balanced_subsample"]}
-ERRORS = {"criterion": ["squared_error", "squared_error", "absolute_error"]}
+ERRORS = {"criterion": ["squared_error", "squared_error", "absolute_error", "poisson"]}
 RATES = {"learning_rate": [0.05, 0.3, 1.0]}
 BOOSTING = GROWTH | SIZES | RATES | {"subsample": [1.0, 0.6], "n_iter_no_change": [None, None, 2]}
 HISTOGRAM = RATES | {
@@ -56,8 +59,58 @@ NEIGHBOURS = {
     "algorithm": ["auto", "brute", "ball_tree"],
     "p": [1, 2, 3],
 }
+BAGS = SIZES | {"max_samples": [1.0, 0.5], "max_features": [1.0, 0.5], "bootstrap": [True, False]}
+PENALTIES = {
+    "alpha": [0, 1e-4, 0.01, 0.3, 10],
+    "fit_intercept": [True, False],
+    "positive": [False, False, True],
+}
+DESCENT = PENALTIES | {"max_iter": [3, 50, 1000], "selection": ["cyclic", "cyclic", "random"]}
+LOGISTIC = BALANCE | {
+    "C": [0.01, 1, 100],
+    "max_iter": [3, 12, 50, 100],
+    "penalty": ["l1", "l2", None, "elasticnet"],
+    "l1_ratio": [0.0, 0.5, 1.0],
+    "solver": ["lbfgs", "liblinear", "saga", "newton-cg"],
+}
+PERCEPTRON = {
+    "solver": ["adam", "sgd", "lbfgs"],
+    "learning_rate": ["constant", "adaptive"],
+    "max_iter": [3, 8, 15],
+    "tol": [1e-4, 1],
+    "n_iter_no_change": [2, 10],
+}
+ROUNDS = (
+    SIZES | RATES | {"subsample": [1.0, 0.6], "colsample_bytree": [1.0, 0.5], "reg_lambda": [0, 3]}
+)
+XGBOOST = ROUNDS | {
+    "max_depth": [1, 3, 6],
+    "booster": ["gbtree", "gbtree", "dart", "gblinear"],
+    "num_parallel_tree": [1, 2],
+    "tree_method": ["hist", "approx", "exact"],
+    "colsample_bynode": [1.0, 0.5],
+    "gamma": [0, 5],
+}
+LIGHTGBM = ROUNDS | {
+    "max_depth": [-1, 1, 2, 3],
+    "num_leaves": [2, 4, 5, 8, 31],
+    "subsample_freq": [0, 0, 2],
+    "boosting_type": ["gbdt", "gbdt", "goss", "dart"],
+    "min_child_samples": [2, 20],
+    "linear_tree": [False, False, True],
+    "extra_trees": [False, False, True],
+}
+CATBOOST = RATES | {
+    "iterations": [1, 4, 9, 199, 201],
+    "depth": [1, 2],
+    "bootstrap_type": ["Bayesian", "Bernoulli"],
+    "boosting_type": ["Plain", "Ordered"],
+    "rsm": [1.0, 0.5],
+}
 FAMILIES = {
-    "svc": [(svm.SVC(), KERNELS | BALANCE | {"break_ties": [False, True]})],
+    "svc": [
+        (svm.SVC(), KERNELS | BALANCE | {"break_ties": [False, True], "probability": [False, True]})
+    ],
     "svr": [(svm.SVR(), KERNELS | {"epsilon": [0, 0.1, 2]})],
     "tree": [
         (tree.DecisionTreeClassifier(), GROWTH | CLASSES | {"splitter": ["best", "random"]}),
@@ -75,11 +128,42 @@ FAMILIES = {
         (ensemble.HistGradientBoostingClassifier(max_iter=4), HISTOGRAM | BALANCE),
         (ensemble.HistGradientBoostingRegressor(max_iter=4), HISTOGRAM),
     ],
+    "other ensembles": [
+        (ensemble.AdaBoostClassifier(n_estimators=3), SIZES | RATES),
+        (
+            ensemble.AdaBoostRegressor(n_estimators=3),
+            SIZES | RATES | {"loss": ["linear", "square"]},
+        ),
+        (ensemble.BaggingClassifier(n_estimators=3), BAGS),
+        (ensemble.BaggingRegressor(n_estimators=3), BAGS),
+    ],
+    "linear": [
+        (linear_model.Ridge(), PENALTIES | {"solver": ["auto", "auto", "cholesky", "svd"]}),
+        (linear_model.Lasso(), DESCENT),
+        (linear_model.ElasticNet(), DESCENT | {"l1_ratio": [0.1, 0.5, 1]}),
+        (linear_model.LogisticRegression(), LOGISTIC),
+        (neural_network.MLPRegressor(hidden_layer_sizes=4, max_iter=5), PERCEPTRON),
+    ],
+    "xgboost": [(kind(n_estimators=3), XGBOOST) for kind in (XGBClassifier, XGBRegressor)],
+    "lightgbm": [
+        (kind(n_estimators=3, n_jobs=1, verbose=-1), LIGHTGBM)
+        for kind in (LGBMClassifier, LGBMRegressor)
+    ],
     "neighbours": [
         (neighbors.KNeighborsClassifier(), NEIGHBOURS),
         (neighbors.KNeighborsRegressor(), NEIGHBOURS),
     ],
 }
+
+
+with suppress(ImportError):  # it is late to support each new Python
+    import catboost
+
+    QUIET = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    FAMILIES["catboost"] = [
+        (kind(iterations=3, depth=2, learning_rate=0.3, **QUIET), CATBOOST)
+        for kind in (catboost.CatBoostClassifier, catboost.CatBoostRegressor)
+    ]
 
 
 def worst_half(y, guess):
@@ -93,7 +177,13 @@ def own_scorer(model, X, y):
 SCORINGS = {
     True: [
         *(None, None, "balanced_accuracy", "f1_macro", "roc_auc", "roc_auc_ovr", "neg_log_loss"),
-        *("matthews_corrcoef", metrics.make_scorer(metrics.cohen_kappa_score), own_scorer),
+        *(
+            "matthews_corrcoef",
+            "f1",
+            "precision_weighted",
+            metrics.make_scorer(metrics.cohen_kappa_score),
+            own_scorer,
+        ),
     ],
     False: [
         *(None, None, "neg_mean_squared_error", "neg_mean_absolute_error", "neg_max_error"),
@@ -152,9 +242,16 @@ def _container(chance, X):
 
 def _grid(chance, options):
     """Values in any order, perhaps twice. The size of an ensemble is tuned more often than not."""
-    names = {*chance.sample(sorted(options), chance.randint(1, 3))}
+    names = {*chance.sample(sorted(options), min(len(options), chance.randint(1, 3)))}
     if chance.random() < 0.6:
-        names |= options.keys() & {"n_estimators", "max_iter", "iterations", "n_neighbors", "C"}
+        names |= options.keys() & {
+            "n_estimators",
+            "max_iter",
+            "iterations",
+            "n_neighbors",
+            "C",
+            "alpha",
+        }
     grid, size = {}, 1
     for name in chance.sample(sorted(names), len(names)):
         n_values = max(1, min(chance.randint(2, 4), len(options[name]), 18 // size))

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from functools import wraps
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.model_selection import GridSearchCV
 
 from swarm_search import Real, SwarmSearchCV
 from swarm_search._cache import Cache
+from swarm_search._evaluation import plan
 from swarm_search._records import FoldData
 from swarm_search._shortcuts import SHORTCUTS
 from swarm_search._shortcuts.base import FoldContext, Policy
@@ -65,18 +67,17 @@ def logged(path):
 
 def make_shortcuts_eager(monkeypatch):
     """Use them however small the search."""
+    monkeypatch.setattr(plan, "LOADING", -np.inf)
+    monkeypatch.setattr(plan, "COMPILING", -np.inf)
     for shortcut in SHORTCUTS:
         monkeypatch.setattr(type(shortcut), "pays", lambda self, workload: True)
 
 
-def by_shortcut(shortcut, model, X, y, X_test, weights=None, working_bytes=1e8):
-    """The shortcut's prediction for ``model``. It raises whatever the shortcut does."""
-    settings, data = (
-        model.get_params(deep=False),
-        FoldData(X, y, X_test, y[: np.shape(X_test)[0]], None),
-    )
-    shortcut.accept(model, settings)
-    context = FoldContext(
+def context_for(
+    model, X, y, X_test, weights=None, working_bytes=1e8, is_compiled=True, is_seeded=True
+):
+    data = FoldData(X, y, X_test, y[: np.shape(X_test)[0]], None, None)
+    return FoldContext(
         estimator=model,
         fit_params={} if weights is None else {"sample_weight": weights},
         load=lambda: data,
@@ -84,11 +85,32 @@ def by_shortcut(shortcut, model, X, y, X_test, weights=None, working_bytes=1e8):
         cache=Cache(0, working_bytes),
         n_splits=1,
         policy=Policy(exact_only=False, is_whole_grid=False),
-        is_seeded=False,
+        is_seeded=is_seeded,
+        scorer_sees_model=False,
+        is_compiled=is_compiled,
         is_cancelled=lambda: False,
         warnings={},
     )
-    return shortcut.fit([settings], context)(settings)
+
+
+def by_shortcut(shortcut, model, *data, **options):
+    """The shortcut's prediction for ``model``. It raises whatever the shortcut does."""
+    settings = model.get_params(deep=False)
+    shortcut.accept(model, settings)
+    return shortcut.fit([settings], context_for(model, *data, **options))(settings)
+
+
+def count_fits(monkeypatch, kind):
+    """A list that gets the parameters of each fit of this class."""
+    fits, fit = [], kind.fit
+
+    @wraps(fit)
+    def counted(self, *args, **kwargs):
+        fits.append(self.get_params())
+        return fit(self, *args, **kwargs)
+
+    monkeypatch.setattr(kind, "fit", counted)
+    return fits
 
 
 def both(model, grid, X, y=None, fit_params=None, **shared):

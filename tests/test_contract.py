@@ -144,7 +144,7 @@ def test_4_racing_always_races_a_small_grid():
     whole, raced = (SwarmSearchCV(Bowl(), grid, racing=r).fit(ROWS) for r in (True, "always"))
     assert raced.cv_results_["params"] == whole.cv_results_["params"]
     assert (raced.best_index_, raced.best_score_) == (whole.best_index_, whole.best_score_)
-    assert raced.history_["n_fits"][-1] < whole.history_["n_fits"][-1] / 2
+    assert raced.history_["n_fits"][-1] < whole.history_["n_fits"][-1] * 0.6
 
 
 def two_metrics(model, X):

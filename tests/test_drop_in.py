@@ -176,7 +176,7 @@ def test_a_step_is_fitted_once_a_fold_for_each_of_its_values(cache_size, per_val
     Counted.fits.clear()
     model = Pipeline([("fixed", Counted(7)), ("tuned", Counted()), ("ridge", Ridge())])
     grid = {"tuned__factor": [2, 3], "ridge__alpha": [1, 2, 3]}
-    SwarmSearchCV(model, grid, refit=False, cache_size=cache_size).fit(X, y)
+    SwarmSearchCV(model, grid, refit=False, cache_size=cache_size, engine="estimator").fit(X, y)
     assert Counted.fits.count(2) == Counted.fits.count(3) == per_value
     assert Counted.fits.count(7) == (5 if cache_size else 30)
 

@@ -12,14 +12,13 @@ LAYERS = [
     {"plot", "__init__"},
     {"_search"},
     {"_loop"},
-    {"_workers", "_report", "_next_fits", "_confirmation"},
+    {"_workers", "_refit", "_report", "_next_fits", "_confirmation"},
     {"_checkpoint", "_history", "_sampling"},
     {"_evaluation", "_space"},
     {"_shortcuts"},
     {"svm"},
-    {"swarms", "_loading"},
-    {"_jit"},
-    {"_racing", "_records", "_cache", "_compat"},
+    {"swarms", "_jit"},
+    {"_loading", "_racing", "_records", "_cache", "_compat"},
 ]
 PUBLIC = {"plot", "svm", "swarms"}
 

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.report import load_engine, publish, spread, timed
+from benchmarks.report import publish, spread, timed
 from benchmarks.tasks import scaled
-from swarm_search import BSA, PSO, Real, SwarmSearchCV
+from swarm_search import BSA, PSO, Real, SwarmSearchCV, warm_up
 
 SETS = ["sonar", "ionosphere", "pima", "vehicle", "vowel", "german", "segment", "spambase"]
 SPACE = {"model__C": Real(0.1, 1000, log=True), "model__gamma": Real(0.01, 100, log=True)}
@@ -56,7 +56,7 @@ def main() -> None:
     n_runs = args.runs or (12 if args.full else 4)
     n_rows = args.rows or (10**9 if args.full else 250)
     names = args.sets or (SETS if args.data else ["wine", "breast_cancer"])
-    load_engine()
+    warm_up()
     records = []
     for name, seed in tqdm([(name, seed) for name in names for seed in range(n_runs)]):
         train, test = data.load(name, args.data).sample(n_rows).split(0.3, seed)

@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.report import load_engine, publish, spread, timed
+from benchmarks.report import publish, spread, timed
 from benchmarks.tasks import scaled
-from swarm_search import PSO, Real, SwarmSearchCV
+from swarm_search import PSO, Real, SwarmSearchCV, warm_up
 
 TWO = {"model__C": Real(1e-3, 1e3, log=True), "model__gamma": Real(1e-3, 1e2, log=True)}
 THREE = TWO | {"model__epsilon": Real(1e-3, 1, log=True)}
@@ -58,7 +58,7 @@ def main() -> None:
     train, test = data.load(name, args.data).sample(args.rows).with_standard_target().split(0.3)
     X, y = train.X, train.y
     particles, generations, steps = (25, 50, 36) if args.full else (10, 14, 12)
-    load_engine()
+    warm_up()
 
     grid = {key: values.ppf(np.linspace(0, 1, steps)) for key, values in TWO.items()}
     once = {

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.report import load_engine, publish, spread, timed
+from benchmarks.report import publish, spread, timed
 from benchmarks.solvers import dual_objective
-from swarm_search import Real, SwarmSearchCV, SwarmSVC
+from swarm_search import Real, SwarmSearchCV, SwarmSVC, warm_up
 
 X, y = load_iris(return_X_y=True)
 
@@ -43,7 +43,7 @@ def main() -> None:
                     [SwarmSVC(**shared, random_state=s) for s in seeds]
                 )
         tables[f"C = {C}, by solver and working-set size"] = pd.DataFrame(rows).T
-    load_engine()
+    warm_up()
     space = {"C": Real(0.1, 1000, log=True), "gamma": Real(0.01, 100, log=True)}
     fits = [timed(SwarmSearchCV(SVC(), space, random_state=seed).fit, X, y) for seed in seeds]
     default = {

@@ -17,12 +17,12 @@ from swarm_search._checkpoint.format_1 import Format1
 from swarm_search._checkpoint.parameters import Codec
 from swarm_search._checkpoint.store import Store
 from swarm_search._evaluation.problem import Problem
-from swarm_search._records import Fit, Fold, Kind, Mode, Result, Trial
+from swarm_search._records import Fit, Fold, Kind, Mode, Result, Trial, identity
 from swarm_search._shortcuts.base import Policy
-from swarm_search._space.axes import identity
 from swarm_search._space.space import Space
 
 _NOTHING = asdict(Result())
+_SHORTCUTS = {Mode.FASTEST: "shortcut", Mode.EXACT: "exact"}
 
 
 class Checkpoint:
@@ -134,8 +134,8 @@ class FileCheckpoint(Checkpoint):
 
     def get(self, fit: Fit, use_shortcuts: bool) -> Result | None:
         makers = ["check"] if fit.mode is Mode.CHECK else ["estimator", "check"]
-        if fit.mode is Mode.FASTEST and use_shortcuts:
-            makers.insert(0, "shortcut")
+        if fit.mode in _SHORTCUTS and use_shortcuts:
+            makers.insert(0, _SHORTCUTS[fit.mode])
         for maker in makers if self._results else ():
             if stored := self._results.get(self._key(fit, maker)):
                 result = Result(**{name: stored[name] for name in stored.keys() & _NOTHING.keys()})
@@ -160,7 +160,7 @@ class FileCheckpoint(Checkpoint):
     def put(self, fits: list[Fit], results: list[Result]) -> None:
         entries = {}
         for fit, result in zip(fits, results, strict=True):
-            maker = "shortcut" if result.shortcut else "estimator"
+            maker = _SHORTCUTS.get(fit.mode, "check") if result.shortcut else "estimator"
             fields: dict[str, Any] = asdict(result) | {"warnings": {}}
             fields = {name: value for name, value in fields.items() if value != _NOTHING[name]}
             about = {"params": self._codec.encode(fit.trial.params), "fold": fit.fold}

@@ -2,117 +2,144 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
-from traceback import format_exc
 
 from swarm_search._cache import Cache
 from swarm_search._evaluation import check
+from swarm_search._evaluation.bounds import score_prediction
 from swarm_search._evaluation.plan import Plan
-from swarm_search._evaluation.problem import Problem
-from swarm_search._evaluation.score_prediction import score_prediction
-from swarm_search._evaluation.step import Step
-from swarm_search._records import Mode, Result, Task, Trial
-from swarm_search._shortcuts.base import FoldContext, Settings, Shortcut, Unsupported
+from swarm_search._evaluation.route import Refusals
+from swarm_search._evaluation.scorer import FoldScorer, signature
+from swarm_search._evaluation.threads import thread_limit
+from swarm_search._records import Kind, Mode, Result, Task, Trial, Unsupported
+from swarm_search._shortcuts.base import ANY, Fitted, FoldContext, Predict, Settings, Shortcut
 
 
 class ShortcutRun:
     def __init__(
         self,
-        problem: Problem,
         plan: Plan,
         cache: Cache,
+        scorer: FoldScorer,
         task: Task,
         is_cancelled: Callable[[], bool],
     ) -> None:
-        self._problem, self._plan, self._cache = problem, plan, cache
+        self._plan, self._cache, self._scorer = plan, cache, scorer
         self._task, self._is_cancelled = task, is_cancelled
+        self._policy = (
+            plan.policy._replace(exact_only=True) if task.mode is Mode.EXACT else plan.policy
+        )
         self.results: dict[Trial, Result] = {}
-        self._declined: dict[Trial, dict[str, str]] = defaultdict(dict)
-        self._errors: dict[Trial, dict[str, str]] = defaultdict(dict)
+        self._refusals: dict[Trial, Refusals] = defaultdict(Refusals)
         self._warnings: dict[str, str] = {}
 
     def run(self) -> None:
-        plan = self._plan
-        if not plan.shortcuts:
-            return
-        estimator = plan.layers.innermost(self._task.trials[0].params)[0]
-        for shortcut in plan.shortcuts.get(type(estimator), []):
-            families: dict[Hashable, dict[Trial, Settings]] = defaultdict(dict)
-            for trial in (trial for trial in self._task.trials if trial not in self.results):
-                with self._noting_trouble(shortcut, trial):
-                    settings = plan.settings(estimator, plan.layers.innermost(trial.params)[1])
-                    plan.accept(shortcut, estimator, settings)
-                    families[trial.apart_from(plan.shared_by(shortcut))][trial] = settings
+        """Each shortcut in turn is offered the trials that accept it and still lack a result."""
+        for shortcut in self._plan.chosen:
+            families: dict[Hashable, list[Trial]] = defaultdict(list)
+            for trial in self._task.trials:
+                if trial not in self.results and shortcut in trial.route.shortcuts:
+                    families[trial.route.apart_from(shortcut.sizes | shortcut.shared)].append(trial)
             for family in families.values():
-                with self._noting_trouble(shortcut, *family):
-                    run = self._check if self._task.mode is Mode.CHECK else self._score
-                    run(shortcut, family)
+                if self._policy.objection(
+                    shortcut.best_kind(type(family[0].route.estimator)), False
+                ):
+                    continue
+                try:
+                    (self._check if self._task.mode is Mode.CHECK else self._score)(
+                        shortcut, family
+                    )
+                except Exception as error:
+                    for trial in family:
+                        self._refusals[trial].note(shortcut, error)
 
     def annotate(self, trial: Trial, result: Result) -> Result:
-        result.declined, result.warnings = self._declined[trial], dict(self._warnings)
+        before, now = trial.route.refusals, self._refusals[trial]
+        result.declined = before.reasons | now.reasons
+        result.warnings = result.warnings | self._warnings
         # If the estimator fails as well, the fault is in the input, and it has said so.
-        if result.is_sound(self._problem.return_train_score):
-            result.warnings |= self._errors[trial]
+        if (before.bugs or now.bugs) and result.is_sound(self._scorer.problem.return_train_score):
+            result.warnings |= before.bugs | now.bugs
         return result
 
-    @contextmanager
-    def _noting_trouble(self, shortcut: Shortcut, *trials: Trial) -> Iterator[None]:
-        try:
-            yield
-        except Unsupported as reason:
-            for trial in trials:
-                self._declined[trial][shortcut.name] = str(reason)
-        except Exception as error:
-            for trial in trials:
-                self._declined[trial][shortcut.name] = f"it raised {error!r}"
-                self._errors[trial][shortcut.name] = (
-                    f"The shortcut for {shortcut.name} raised an error, so the estimator made "
-                    f"those fits. The results are right, but came more slowly.\n{format_exc()}"
-                )
+    def _settings(self, trial: Trial) -> Settings:
+        route = trial.route
+        return route.settings | thread_limit(
+            route.estimator, route.settings, self._plan.threads_a_fit
+        )
 
-    def _context(self, shortcut: Shortcut, step: Step, settings: Settings) -> FoldContext:
-        if unknown := step.fit_params.keys() - shortcut.fit_params:
+    def _context(self, shortcut: Shortcut, trial: Trial) -> FoldContext:
+        step = self._plan.layers.enter(trial, trial.params, self._task.fold, self._cache)
+        if shortcut.fit_params is not ANY and (
+            unknown := step.fit_params.keys() - shortcut.fit_params
+        ):
             raise Unsupported(f"it does not know the fit parameter {min(unknown)!r}")
         return FoldContext(
-            step.estimator,
+            trial.route.estimator,
             step.fit_params,
             cache(step.load),
             step.data_key,
             self._cache,
             self._plan.n_splits,
-            self._plan.policy,
-            shortcut.is_seeded(settings),
+            self._policy,
+            shortcut.is_seeded(trial.route.settings),
+            self._scorer.sees_model,
+            shortcut.name not in self._task.not_compiled,
             self._is_cancelled,
             self._warnings,
         )
 
-    def _score(self, shortcut: Shortcut, family: dict[Trial, Settings]) -> None:
-        start, first, fold = time.perf_counter(), next(iter(family)), self._task.fold
-        step = self._plan.layers.enter(first, fold, self._cache)
-        context = self._context(shortcut, step, family[first])
-        predict = shortcut.fit([*family.values()], context)
+    def _score(self, shortcut: Shortcut, family: list[Trial]) -> None:
+        start, context = time.perf_counter(), self._context(shortcut, family[0])
+        family.sort(key=lambda trial: -shortcut.size_of(trial.route.settings))
+        settings = [self._settings(trial) for trial in family]
+        predict = shortcut.fit(settings, context)
         share = (time.perf_counter() - start - context.loading_time) / len(family)
-        for trial, settings in family.items():
-            with self._noting_trouble(shortcut, trial):
-                start = time.perf_counter()
-                prediction = predict(settings)
-                fit_time = share + time.perf_counter() - start
-                result = score_prediction(
-                    prediction, self._problem, self._plan.quick_scorer, fold, context.is_seeded
-                )
-                result.shortcut, result.fit_time = shortcut.name, fit_time
-                self.results[trial] = result
+        scored: dict[Hashable, Result] = {}  # equivalent trials are scored once
+        for trial, own in zip(family, settings, strict=True):
+            key = trial if self._scorer.sees_model else trial.route.apart_from()
+            try:
+                if key not in scored:
+                    scored[key] = self._predict(trial, predict, own, context)
+            except Exception as error:
+                self._refusals[trial].note(shortcut, error)
+                continue
+            result = self.results[trial] = replace(scored[key], shortcut=shortcut.name)
+            result.fit_time += share
+            result.is_own_fit &= all(own[name] is v for name, v in trial.route.as_given.items())
 
-    def _check(self, shortcut: Shortcut, family: dict[Trial, Settings]) -> None:
-        ((trial, settings),) = family.items()
-        step = self._plan.layers.enter(trial, self._task.fold, self._cache)
+    def _predict(
+        self, trial: Trial, predict: Predict, settings: Settings, context: FoldContext
+    ) -> Result:
+        start = time.perf_counter()
+        predicted, scorer = predict(settings), self._scorer
+        fit_time, model = time.perf_counter() - start, predicted.model
+        if isinstance(predicted, Fitted):
+            if scorer.sees_model and trial.route.as_given:
+                model = deepcopy(model).set_params(**trial.route.as_given)
+            result, X_test = scorer.of_model(model, context.load(), None), context.load().X_test
+            result.is_own_fit = predicted.is_own_fit
+        else:
+            result = score_prediction(predicted, scorer, context.is_seeded)
+            X_test = predicted.targets.by_part(predicted.outputs)["test"]
+        # The winner is checked on its first fold.
+        if self._task.fold.number == 0 and result.kind is Kind.EXACT:
+            result.signature = signature(result, model, X_test)
+        result.fit_time = fit_time
+        return result
+
+    def _check(self, shortcut: Shortcut, family: list[Trial]) -> None:
+        (fit,) = self._task.fits
         # Both get the very same rows and seed, even if these are drawn at random.
-        context = self._context(shortcut, replace(step, data_key=None), settings)
+        context, settings = (
+            replace(self._context(shortcut, fit.trial), data_key=None),
+            self._settings(fit.trial),
+        )
         if not context.is_seeded:
-            settings = settings | {"random_state": trial.number}
-        self.results[trial] = check.compare(
-            shortcut, settings, context, self._problem, self._plan.quick_scorer, self._task.fold
+            settings = settings | {"random_state": fit.trial.number}
+        self.results[fit.trial] = check.compare(
+            shortcut, settings, fit.trial.route.as_given, fit.claim, context, self._scorer
         )

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from swarm_search._evaluation.problem import Problem
-from swarm_search._evaluation.score_prediction import score_model, score_prediction
-from swarm_search._records import Fold, Kind, Result, configured
-from swarm_search._shortcuts.base import FoldContext, Prediction, Settings, Shortcut
+from swarm_search._evaluation.bounds import score_prediction
+from swarm_search._evaluation.scorer import FoldScorer, response, signature
+from swarm_search._records import Kind, Result
+from swarm_search._shortcuts.base import Fitted, FoldContext, Prediction, Settings, Shortcut
 
 ROUNDING = 1e-9
+ERRORS = 4  # a bounded shortcut states typical errors, from which it bounds only the score
 # "Far beyond the noise of seeds": this many times the gap between two seeds, and this share of
 # the spread of the predictions, for the ties between splits that no seed decides.
 SEED_GAPS, SPREADS = 3, 0.25
@@ -21,31 +22,48 @@ SEED_GAPS, SPREADS = 3, 0.25
 def compare(
     shortcut: Shortcut,
     settings: Settings,
+    as_given: Settings,
+    claim: float | None,
     context: FoldContext,
-    problem: Problem,
-    quick_scorer: Any,
-    fold: Fold,
+    scorer: FoldScorer,
 ) -> Result:
     """The estimator's result, with a ``disagreement`` if there is one."""
-    prediction = shortcut.fit([settings], context)(settings)
-    claimed = score_prediction(prediction, problem, quick_scorer, fold, is_seeded=True)
-    start, data = time.perf_counter(), context.load().copy()
-    model = configured(context.estimator, settings)
+    data, model = context.load().writable(), context.configured(settings | as_given)
     try:
+        start = time.perf_counter()
         model.fit(data.X_fit, data.y_train, **context.fit_params)
         fit_time = time.perf_counter() - start
-        inputs = {"test": data.X_test, "train": data.X_train}
-        inputs = {part: inputs[part] for part in prediction.targets.given}
-        result = score_model(model, inputs, prediction.targets, problem, problem.scorer, fold)
-        result.fit_time, actual = fit_time, prediction.model.outputs_of(model, data.X_test)
+        result = scorer.of_model(model, data, None, scorer.problem.error_score)
     except Exception as error:
         return Result(error=format_exc(), disagreement=_told(shortcut, f"it raised {error!r}"))
+    result.fit_time = fit_time
+    if claim is not None and math.isclose(claim, signature(result, model, data.X_test) or math.nan):
+        return result
 
-    gaps = np.abs(prediction.outputs[: len(actual)] - actual)
-    if gaps.mean() > _allowance(shortcut, settings, context, prediction, actual):
+    # A step may have been drawn at random, so the shortcut is run again on this very data. It is
+    # given a larger relative too, so that it must derive the model.
+    size = shortcut.size_of(settings)
+    larger = dict.fromkeys(shortcut.sizes & settings.keys(), size + 1 + size // 8)
+    family = [settings | larger, settings] if shortcut.gives_models else [settings]
+    predicted = shortcut.fit(family, context)(settings)
+    if isinstance(predicted, Fitted):
+        outputs, actual = (response(each, data.X_test) for each in (predicted.model, model))
+        if outputs.dtype.kind != "f":
+            outputs, actual = 1.0 * (outputs != actual), np.zeros(actual.shape)
+        gaps, allowance, claimed = (
+            np.abs(outputs - actual),
+            ROUNDING * np.abs(actual).mean(),
+            Result(),
+        )
+    else:
+        actual = predicted.model.outputs_of(model, data.X_test)
+        gaps = np.abs(predicted.outputs[: len(actual)] - actual)
+        allowance = _allowance(shortcut, settings, context, predicted, actual)
+        claimed = score_prediction(predicted, scorer, is_seeded=True)
+    if gaps.mean() > allowance:
         result.disagreement = _told(shortcut, f"its predictions differ by up to {gaps.max():.3g}")
     # Where an exact shortcut differs by rounding, as threads make sums do, that may tip a vote.
-    elif prediction.kind is not Kind.EXACT or not gaps.any():
+    elif claimed.kind is not Kind.EXACT or not gaps.any():
         for column, score in claimed.scores.items():
             low, high = claimed.bounds.get(column, (score, score))
             own, slack = result.scores.get(column, math.nan), ROUNDING * max(1, abs(score))
@@ -64,12 +82,14 @@ def _allowance(
     """For the mean gap between the outputs for the test rows."""
     rounding, n_test = ROUNDING * np.abs(actual).mean(), len(actual)
     if prediction.errors is not None:
-        return rounding + 2 * np.broadcast_to(prediction.errors, prediction.outputs.shape).mean()
+        return (
+            rounding + ERRORS * np.broadcast_to(prediction.errors, prediction.outputs.shape).mean()
+        )
     if prediction.kind is Kind.EXACT:
         return rounding
     reseeded = settings | {"random_state": 2**31 - 1}
-    other = shortcut.fit([reseeded], context)(reseeded).outputs
-    noise = np.abs(other - prediction.outputs)[:n_test].mean()
+    other: Any = shortcut.fit([reseeded], context)(reseeded)
+    noise = np.abs(other.outputs - prediction.outputs)[:n_test].mean()
     spread = actual.std() if prediction.targets.n_classes else prediction.targets.coded.std()
     return rounding + SEED_GAPS * noise + SPREADS * spread
 

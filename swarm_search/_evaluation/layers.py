@@ -10,7 +10,7 @@ from swarm_search._evaluation.pipelines import Head
 from swarm_search._evaluation.problem import Problem
 from swarm_search._evaluation.step import Step, params_of
 from swarm_search._evaluation.target_wrapper import TargetWrapper
-from swarm_search._records import Fold, Trial
+from swarm_search._records import Fold, FoldData, Trial
 
 Layer = Head | TargetWrapper
 
@@ -52,12 +52,30 @@ class Layers:
             params = params_of(layer.last_name, params)
         return estimator, params
 
-    def enter(self, trial: Trial, fold: Fold, cache: Cache, depth: int | None = None) -> Step:
+    def assemble(self, model: Any, data: FoldData, depth: int | None = None) -> Any:
+        """The user's whole estimator, from a model that was fitted inside so many layers."""
+        steps = data.steps
+        for layer in reversed(self.all[:depth]):
+            steps, own = (
+                steps[: len(steps) - len(layer.steps)],
+                steps[len(steps) - len(layer.steps) :],
+            )
+            model = layer.around(model, own)
+        return model
+
+    def enter(
+        self,
+        trial: Trial,
+        params: dict[str, Any],
+        fold: Fold,
+        cache: Cache,
+        depth: int | None = None,
+    ) -> Step:
         """The step that lies inside the first ``depth`` layers, or inside all."""
         problem = self._problem
         step = Step(
             problem.estimator,
-            trial.params,
+            params,
             trial.value_ids,
             problem.rows_of(problem.fit_params, fold.train),
             partial(problem.split, problem.estimator, fold),

@@ -8,7 +8,9 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from swarm_search._cache import Cache, bytes_in
-from swarm_search._evaluation.step import Step, params_of, step_of
+from swarm_search._compat import is_class
+from swarm_search._evaluation.step import Mirror, Step, params_of, step_of
+from swarm_search._evaluation.text import AFTER_COUNTING, tokenising_once
 from swarm_search._records import FoldData, configured
 
 
@@ -20,16 +22,22 @@ class Head:
         tuned_steps = set(map(step_of, tuned))
         cuts = [i for i, (name, _) in enumerate(self.steps) if i == 0 or name in tuned_steps]
         self._segments = [self.steps[a:b] for a, b in pairwise([*cuts, len(self.steps)])]
-        self._memory = pipeline.memory
+        kind: Any = type(pipeline)
+        self._pipeline = partial(kind, memory=pipeline.memory)
+        self._name = id(pipeline)
         self.is_tuned = bool(tuned_steps - {self.last_name})
 
     @staticmethod
     def can_split(estimator: Any, tuned: set[str], fit_params: dict[str, Any]) -> bool:
         """Whether running the steps one by one is the same as running the whole."""
-        if type(estimator) is not Pipeline or estimator.verbose:
+        kind = type(estimator)
+        if (
+            not (kind is Pipeline or is_class(kind, "imblearn.pipeline", "Pipeline"))
+            or estimator.verbose
+        ):
             return False
         if estimator.transform_input and (
-            estimator.transform_input != Pipeline([]).transform_input
+            estimator.transform_input != kind([]).transform_input
             or any(name.endswith(estimator.transform_input) for name in fit_params)
         ):
             return False
@@ -47,6 +55,10 @@ class Head:
 
     def passed_on(self, fit_params: dict[str, Any]) -> dict[str, Any]:
         return params_of(self.last_name, fit_params)
+
+    def around(self, model: Any, steps: tuple[tuple[str, Any], ...]) -> Any:
+        """The whole Pipeline, from its fitted parts."""
+        return self._pipeline([*steps, (self.last_name, model)])
 
     def enter(self, outer: Step, cache: Cache) -> Step:
         """The last step, with the output of the others for its data."""
@@ -72,24 +84,33 @@ class Head:
             return outer.load()
 
         def run_segment() -> FoldData:
-            data = self._output(outer, cache, depth - 1)
-            data = data.copy() if data.steps else data
+            data = self._output(outer, cache, depth - 1).writable()
             steps = self._segments[depth - 1]
             names = {name for name, _ in steps}
 
             def addressed(params: dict[str, Any]) -> dict[str, Any]:
                 return {name: value for name, value in params.items() if step_of(name) in names}
 
-            segment = Pipeline([*steps, (self.last_name, "passthrough")], memory=self._memory)
+            segment = self._pipeline([*steps, (self.last_name, Mirror())])
             segment = configured(segment, addressed(outer.params))
-            fit_params = addressed(outer.fit_params)
-            data.X_fit = segment.fit_transform(data.X_fit, data.y_train, **fit_params)
-            # Not ``segment.transform``, which takes a step with no state for an unfitted one.
-            for _, step in segment.steps:
-                if step is not None and step != "passthrough":
-                    data.X_test = step.transform(data.X_test)
-                    data.X_train = None if data.X_train is None else step.transform(data.X_train)
+            first_name, first = segment.steps[0]
+            with tokenising_once(first, self._text_key(outer, first_name), data, cache):
+                mirror = segment.fit(data.X_fit, data.y_train, **addressed(outer.fit_params))[-1]
+                # Not ``segment.transform``, which takes a step with no state for an unfitted one.
+                for _, step in segment.steps[:-1]:
+                    if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
+                        data.X_test = step.transform(data.X_test)
+                        data.X_train = (
+                            None if data.X_train is None else step.transform(data.X_train)
+                        )
+            data.X_fit, data.y_train = mirror.X_, mirror.y_
             data.steps += tuple(segment.steps[:-1])
             return data
 
         return cache.get(self._key(outer, depth), run_segment, bytes_in)
+
+    def _text_key(self, outer: Step, step: str) -> Hashable:
+        """What identifies the way in which a step tokenises."""
+        own = [name for name in outer.value_ids if step_of(name) == step]
+        ids = [(n, outer.value_ids[n]) for n in own if n.rpartition("__")[2] not in AFTER_COUNTING]
+        return (self._name, step, *ids) if all(value_id for _, value_id in ids) else None

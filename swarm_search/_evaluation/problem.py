@@ -24,7 +24,7 @@ class Problem:
     def split(self, estimator: Any, fold: Fold) -> FoldData:
         X_fit, y_train = safe_split(estimator, self.X, self.y, fold.train)
         X_test, y_test = safe_split(estimator, self.X, self.y, fold.test, fold.train)
-        X_train = None
+        scored_too = None, None
         if self.return_train_score:
-            X_train, _ = safe_split(estimator, self.X, None, fold.train)
-        return FoldData(X_fit, y_train, X_test, y_test, X_train)
+            scored_too = safe_split(estimator, self.X, self.y, fold.train)
+        return FoldData(X_fit, y_train, X_test, y_test, *scored_too)

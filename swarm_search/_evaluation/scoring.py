@@ -16,10 +16,10 @@ def sees_only_predictions(scorer: Any) -> bool:
     return all(type(each) in (Scorer, PassthroughScorer) for each in scorers_in(scorer))
 
 
-def responses_needed(scorer: Any) -> list[set[str]]:
-    """For each metric, the estimator's methods that it can do with."""
+def responses_needed(scorer: Any) -> list[tuple[str, ...]]:
+    """For each metric, the estimator's methods that it can do with. It takes the first."""
     methods = [getattr(each, "_response_method", "predict") for each in scorers_in(scorer)]
-    return [{method} if isinstance(method, str) else set(method) for method in methods]
+    return [(method,) if isinstance(method, str) else tuple(method) for method in methods]
 
 
 def is_built_in(scorer: Any) -> bool:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, RegressorMixin
 
 from swarm_search._records import FoldData
 
@@ -31,3 +33,14 @@ def params_of(step: str, params: dict[str, Any]) -> dict[str, Any]:
 
 def step_of(name: str) -> str:
     return name.partition("__")[0]
+
+
+class Mirror(RegressorMixin, BaseEstimator):
+    """In a composite, this shows what the last step is given, and predicts what it is told."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.X_, self.y_ = X, y
+        return self
+
+    def predict(self, predictions: Any) -> Any:
+        return predictions

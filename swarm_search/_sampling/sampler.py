@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import qmc
 from threadpoolctl import ThreadpoolController
 
+from swarm_search._records import identity
 from swarm_search._sampling.surrogate import Surrogate
-from swarm_search._space.axes import identity
 from swarm_search._space.space import Space
 from swarm_search.swarms import Flock, Moves, Swarm
 

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import check_array
+from sklearn.utils import check_array, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from swarm_search._compat import num_samples
 from swarm_search._records import FoldData, Unsupported
+
+MOST_FEATURES, MOST_CELLS = 1000, 2**24  # of a table that is copied in a dense layout
 
 
 def _holds_plain_numbers(X: Any) -> bool:
@@ -22,22 +24,38 @@ def _holds_plain_numbers(X: Any) -> bool:
     return type(X) in (np.ndarray, np.memmap, list) and np.asarray(X).dtype.kind in "biuf"
 
 
-def dense_features(data: FoldData, estimator: Any, dtype: type) -> tuple[np.ndarray, np.ndarray]:
-    """The training points, and the query points: those for testing, then any for train scores."""
-    parts, checker = list[np.ndarray](), clone(estimator)
+def features(data: FoldData, estimator: Any, dtype: Any, allow_nan: bool = False) -> list[Any]:
+    """The training points, those for testing, and any for train scores. They may be sparse."""
+    parts, checker = list[Any](), clone(estimator)
     for X in (data.X_fit, data.X_test, data.X_train)[: 2 + (data.X_train is not None)]:
-        if not sparse.issparse(X):
-            if not _holds_plain_numbers(X):
-                raise Unsupported("X is not an array or a DataFrame of plain numbers")
-            options = {"dtype": dtype, "accept_sparse": True, "ensure_all_finite": False}
-            X = validate_data(checker, X, reset=not parts, order="C", **options)
-        if sparse.issparse(X):
-            raise Unsupported("X is sparse")
+        if not (sparse.issparse(X) or _holds_plain_numbers(X)):
+            raise Unsupported("X is not an array or a DataFrame of plain numbers")
+        options = {"dtype": dtype, "accept_sparse": "csr", "ensure_all_finite": False}
+        X = validate_data(checker, X, reset=not parts, **options)
+        if sparse.issparse(X) and not (X.indices.dtype == np.int32 and _takes_sparse(estimator)):
+            raise Unsupported("the estimator does not take such sparse data")
+        values = X.data if sparse.issparse(X) else X
         # Not left to scikit-learn, whose check the user can switch off.
-        if not np.isfinite(X).all():
+        if (np.isinf(values) if allow_nan and values is X else ~np.isfinite(values)).any():
             raise Unsupported("X has missing or infinite values")
         parts.append(X)
-    return parts[0], np.vstack(parts[1:])
+    if len(set(map(sparse.issparse, parts))) > 1:
+        raise Unsupported("only a part of X is sparse")
+    return parts
+
+
+def _takes_sparse(estimator: Any) -> bool:
+    return get_tags(estimator).input_tags.sparse
+
+
+def as_dense(parts: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The training points, and all the others."""
+    n_rows, n_features = parts[0].shape
+    if sparse.issparse(parts[0]):
+        if n_features > MOST_FEATURES or n_rows * n_features > MOST_CELLS:
+            raise Unsupported("X is sparse, and too large to be made dense")
+        parts = [part.toarray() for part in parts]
+    return np.ascontiguousarray(parts[0]), np.ascontiguousarray(np.vstack(parts[1:]))
 
 
 def row_weights(fit_params: dict[str, Any], n_rows: int) -> np.ndarray | None:
@@ -62,13 +80,13 @@ class Targets:
             self.classes, self.coded = np.unique(self.y_train, return_inverse=True)
         else:
             self.coded = self.y_train.astype(np.float64)
-        self.n_classes, self.transforms = len(self.classes), data.target_transforms
+        self.n_classes, self.inverses = len(self.classes), data.inverses
         if self.n_classes == 1 or not np.isfinite(self.coded).all():
             raise Unsupported("y has only one class, or has missing values")
         # As the user gave them, for each part that is scored.
         self.given = {"test": data.y_test}
         if data.X_train is not None:
-            self.given["train"] = self.transforms[0].original if self.transforms else data.y_train
+            self.given["train"] = data.y_given
         self.n_bytes = 3 * self.y_train.nbytes + 8 * num_samples(data.y_test)
 
     def by_part(self, outputs: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """Scores many values of ``n_neighbors`` and ``weights`` from one query of the user's estimator."""
 
 import math
-from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,23 @@ from sklearn.utils import _safe_indexing
 
 from swarm_search._cache import bytes_in
 from swarm_search._compat import is_class, searches_row_by_row
-from swarm_search._records import FoldData, Unsupported, configured
-from swarm_search._shortcuts.base import ANY, FoldContext, Prediction, Settings, Shortcut, Workload
+from swarm_search._records import FoldData, Unsupported
+from swarm_search._shortcuts.base import (
+    ANY,
+    FoldContext,
+    Predict,
+    Prediction,
+    Settings,
+    Shortcut,
+    Workload,
+)
 from swarm_search._shortcuts.inputs import Targets
 from swarm_search._shortcuts.stand_ins import Regressor, ShareClassifier
 
 # For a swarm's later trials, a query goes to the first of these depths that is deep enough.
 DEPTHS = (16, 64, 256)
-# A deep query pays only if it could serve this many trials, and is likely to serve this many.
-FEWEST_POSSIBLE, FEWEST_LIKELY = 10, 4
+# A query that serves fewer trials, on average, gains less than its depth costs.
+FEWEST_SERVED = 2
 
 
 class _Query:
@@ -58,10 +66,11 @@ class _Query:
         found = []
         for X, all_distances, all_rows, in_doubt in self._parts:
             distances, rows = all_distances[:, :k].copy(), all_rows[:, :k].copy()
-            if (tied := np.flatnonzero(in_doubt[:, k - 1])).size:
-                if not searches_row_by_row(self._model):
-                    raise Unsupported("some neighbours are equally distant")
+            tied = np.flatnonzero(in_doubt[:, k - 1])
+            if tied.size and searches_row_by_row(self._model):
                 distances[tied], rows[tied] = self._model.kneighbors(_safe_indexing(X, tied), k)
+            elif tied.size:
+                distances, rows = self._model.kneighbors(X, k)
             found.append((distances, rows))
         all_distances, all_rows = map(np.vstack, zip(*found, strict=True))
         return all_distances, all_rows
@@ -97,15 +106,19 @@ class Neighbors(Shortcut):
         "metric_params": (None,),
         "weights": ("uniform", "distance", None),
     }
-    shared = frozenset({"n_neighbors", "weights"})
+    sizes, shared = frozenset({"n_neighbors"}), frozenset({"weights"})
 
     def covers(self, kind: type) -> bool:
         return is_class(kind, "sklearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor")
 
     def pays(self, workload: Workload) -> bool:
-        served = math.prod(workload.n_values.get(name, 1) for name in self.shared)
-        n_queries = workload.n_points / served
-        return served >= FEWEST_POSSIBLE and workload.n_trials >= FEWEST_LIKELY * n_queries
+        served = math.prod(workload.n_values.get(name, 1) for name in self.sizes | self.shared)
+        n_queries = min(workload.n_points / served, workload.n_trials)
+        return served >= FEWEST_SERVED and workload.n_trials >= FEWEST_SERVED * n_queries
+
+    def most_threads(self, workload: Workload) -> float:
+        # It would be done before processes had started.
+        return int(workload.is_whole_grid and workload.n_rows <= 3000)
 
     def accept(self, estimator: Any, settings: Settings) -> None:
         super().accept(estimator, settings)
@@ -114,19 +127,24 @@ class Neighbors(Shortcut):
         if not (settings["n_neighbors"] or math.inf) < DEPTHS[-1]:
             raise Unsupported(f"n_neighbors is not below {DEPTHS[-1]}")
 
-    def fit(self, family: list[Settings], context: FoldContext) -> Callable[[Settings], Prediction]:
+    def fit(self, family: list[Settings], context: FoldContext) -> Predict:
         most = max(settings["n_neighbors"] for settings in family)
         depth = next(depth for depth in DEPTHS if depth > most)
-        fixed = {name: value for name, value in family[0].items() if name not in self.shared}
+        depth = most + 1 + most // 8 if context.policy.is_whole_grid else depth
+        fixed = {
+            name: value for name, value in family[0].items() if name not in self.sizes | self.shared
+        }
         query = context.prepared(
             (self.name, type(context.estimator), depth, repr(fixed)),
-            lambda data: _Query(configured(context.estimator, fixed), data, depth),
+            lambda data: _Query(context.configured(fixed), data, depth),
         )
         targets = query.targets
         model = ShareClassifier(targets.classes) if targets.n_classes else Regressor()
 
+        nearest = lru_cache(maxsize=1)(query.nearest)  # both weights come in turn
+
         def predict(settings: Settings) -> Prediction:
-            outputs = _vote(targets, *query.nearest(settings["n_neighbors"]), settings["weights"])
+            outputs = _vote(targets, *nearest(settings["n_neighbors"]), settings["weights"])
             return Prediction(model, outputs, targets)
 
         return predict

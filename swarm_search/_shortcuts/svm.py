@@ -8,10 +8,19 @@ import numpy as np
 from sklearn.svm import SVC, SVR
 from sklearn.utils import compute_class_weight
 
+from swarm_search._loading import SMO_CODE
 from swarm_search._records import FoldData, Kind, Unsupported
-from swarm_search._shortcuts import base, svm_errors
-from swarm_search._shortcuts.base import ANY, FoldContext, Prediction, Settings, Shortcut, Workload
-from swarm_search._shortcuts.inputs import Targets, dense_features, row_weights
+from swarm_search._shortcuts import svm_errors
+from swarm_search._shortcuts.base import (
+    ANY,
+    FoldContext,
+    Predict,
+    Prediction,
+    Settings,
+    Shortcut,
+    Workload,
+)
+from swarm_search._shortcuts.inputs import Targets, as_dense, features, row_weights
 from swarm_search._shortcuts.stand_ins import Classifier, Regressor
 from swarm_search.svm._decomposition import decompose
 from swarm_search.svm._dual import KERNELS, Dual, Kernel, Pairs, regression_dual
@@ -57,7 +66,7 @@ class _Fold:
     def __init__(self, data: FoldData, context: FoldContext, by_distance: bool) -> None:
         classifies = type(context.estimator) is SVC
         self.targets = targets = Targets(data, classifies)
-        X, queries = dense_features(data, context.estimator, np.float64)
+        X, queries = as_dense(features(data, context.estimator, np.float64))
         n_classes = targets.n_classes
         if n_classes * (n_classes * len(queries) / 2 + len(X)) > MAX_MARGINS:
             raise Unsupported("there are too many classes for so many rows")
@@ -68,7 +77,6 @@ class _Fold:
             raise Unsupported("the values are too large, or the target is constant")
         self.order = np.argsort(targets.coded, kind="stable") if classifies else np.arange(len(X))
         self.pairs = Pairs(np.bincount(targets.coded)) if classifies else None
-        context.load_compiled(SupportVectors.exercise)
         from swarm_search.svm._smo import Points
 
         # Folds are used in turn, so keeping distances helps only if there is room for all.
@@ -104,6 +112,7 @@ class SupportVectors(Shortcut):
         "verbose": (False,),
     }
     fit_params = frozenset({"sample_weight"})
+    code = SMO_CODE
     needs_working_memory = True
 
     def covers(self, kind: type) -> bool:
@@ -115,15 +124,14 @@ class SupportVectors(Shortcut):
     def responses(self, estimator: Any) -> set[str]:
         return super().responses(estimator) - {"predict_proba"}
 
-    def pays(self, workload: Workload) -> bool:
-        one_fit = LIBSVM_CALL + LIBSVM_ENTRY * workload.n_rows**2
-        # libsvm fits much of the winner in any case, so those fits by the shortcut are extra.
-        return (workload.n_trials - 1.5) * workload.n_splits * one_fit >= base.LOADING
+    def seconds_a_fit(self, workload: Workload) -> float:
+        return LIBSVM_CALL + LIBSVM_ENTRY * workload.n_rows**2
 
-    def suits_threads(self, workload: Workload) -> bool:
-        # For probabilities, libsvm draws on one generator for the whole process.
-        is_off = workload.settings.get("probability", False) in self.known["probability"]  # type: ignore[operator]
-        return is_off and workload.n_values.get("probability", 1) == 1
+    def most_threads(self, workload: Workload) -> float:
+        return np.inf
+
+    def is_seeded(self, settings: Settings) -> bool:
+        return True
 
     def accept(self, estimator: Any, settings: Settings) -> None:
         super().accept(estimator, settings)
@@ -134,13 +142,8 @@ class SupportVectors(Shortcut):
         if settings.get("break_ties") and settings["decision_function_shape"] == "ovo":
             raise Unsupported('break_ties does not go with decision_function_shape="ovo"')
 
-    @staticmethod
-    def exercise() -> None:
-        from swarm_search.svm._smo import exercise
-
-        exercise()
-
-    def fit(self, family: list[Settings], context: FoldContext) -> Callable[[Settings], Prediction]:
+    def fit(self, family: list[Settings], context: FoldContext) -> Predict:
+        context.load_compiled(self.code)
         by_distance = family[0]["kernel"] == "rbf"
         name = (self.name, type(context.estimator), by_distance)
         fold = context.prepared(name, lambda data: _Fold(data, context, by_distance))
@@ -157,8 +160,7 @@ class SupportVectors(Shortcut):
             raise Unsupported("the kernel's values are too large")
 
         def give_up(u: np.ndarray) -> bool:
-            if context.is_cancelled():
-                raise KeyboardInterrupt
+            context.stop_if_cancelled()
             rounding = svm_errors.rounding(dual, u, kernel, fold.extent)
             return rounding.max() > MAX_ROUNDING * fold.spread
 

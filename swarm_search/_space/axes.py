@@ -5,35 +5,18 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import compress
 from numbers import Integral
-from numbers import Real as RealNumber
 from typing import Any
 
 import numpy as np
 from scipy import stats
 from sklearn.model_selection import ParameterGrid
 
+from swarm_search._records import identity, is_number
 from swarm_search._space.ranges import Integer, Range, Real
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, RealNumber) and not isinstance(value, bool) and value == value
 
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params")
-
-
-def identity(value: Any) -> Hashable:
-    """Equal for values that mean the same to an estimator, which 1, 1.0 and True may not."""
-    if is_number(value):
-        return (int, int(value)) if isinstance(value, Integral) else (float, float(value))
-    if isinstance(value, tuple | list):
-        return type(value), *map(identity, value)
-    if isinstance(value, dict):
-        return dict, frozenset(map(identity, value.items()))
-    if value is None or isinstance(value, str | bool | np.bool_):
-        return value
-    return id, id(value)
 
 
 class Axis:

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from swarm_search._compat import declared_intervals
-from swarm_search._records import Trial, configured
-from swarm_search._space.axes import Axis, Choices, identity, is_estimator, make_axis
+from swarm_search._records import Trial, configured, identity
+from swarm_search._space.axes import Axis, Choices, is_estimator, make_axis
 
 MAX_PARAMETERS = 1000
 # By scikit-learn's conventions, the time of a fit grows with these.
@@ -32,6 +32,10 @@ class Space:
         self.grids = [
             dict(sorted((name, make_axis(name, values)) for name, values in grid.items()))
             for grid in grids
+        ]
+        self._ranged = [
+            frozenset(name for name, axis in grid.items() if axis.size == math.inf)
+            for grid in self.grids
         ]
         self._chooser = Choices(range(len(grids)))
         levels = [len(grids)] if len(grids) > 1 else []
@@ -107,11 +111,11 @@ class Space:
         ]
 
     def _trial(self, branch: int, params: dict[str, Any]) -> Trial:
-        value_ids: dict[str, Hashable] = {
-            name: (identity(value),) if self.grids[branch][name].size < math.inf else None
-            for name, value in params.items()
+        ranged = self._ranged[branch]
+        ids: dict[str, Hashable] = {
+            name: None if name in ranged else (identity(params[name]),) for name in params
         }
-        return Trial(params, value_ids, branch)
+        return Trial(params, ids, branch)
 
     def snap(self, positions: np.ndarray) -> np.ndarray:
         """One point for all positions that mean the same; NaN in the unused coordinates."""
@@ -146,7 +150,7 @@ class Space:
                 for name, column in self._columns[branch].items():
                     point[column] = found[name]
                 # Listed values as they were given; any other as it is, to the last digit.
-                exact = {name: params[name] for name in grid if grid[name].size == math.inf}
+                exact = {name: params[name] for name in self._ranged[branch]}
                 return self._trial(branch, self.decode(point).params | exact), point
         return None
 

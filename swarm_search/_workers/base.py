@@ -32,6 +32,7 @@ class Pool(ABC):
     """Takes tasks one at a time, with no barrier between them."""
 
     times_each_task = False
+    has_processes = True  # so a task takes time to send, and shares nothing with this process
 
     def __init__(self, evaluator: Evaluator, n_workers: int = 1, queue_size: int = 1) -> None:
         self.evaluator, self.n_workers, self.queue_size = evaluator, n_workers, queue_size
@@ -64,6 +65,8 @@ class Pool(ABC):
 
 class InlinePool(Pool):
     """Runs each task in the calling thread."""
+
+    has_processes = False
 
     def submit(self, task: Task) -> None:
         self._finished.put((task, lambda: self.evaluator.run(task)))

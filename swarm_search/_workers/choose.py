@@ -4,7 +4,7 @@ import multiprocessing
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from joblib import Parallel, parallel_config
+from joblib import Parallel, cpu_count, parallel_config
 from joblib.parallel import BACKENDS
 
 from swarm_search._cache import Cache
@@ -44,18 +44,22 @@ def _choose(
     parallel, plan = Parallel(n_jobs), evaluator.plan
     with parallel_config() as config:
         wants_processes = config["prefer"] == "processes"
-    if plan.prefers_threads and fit_timeout is None and not wants_processes:
+    if plan.most_threads and fit_timeout is None and not wants_processes:
         # A backend that the user has named overrides this hint.
         parallel = Parallel(parallel.n_jobs, prefer="threads")
     backend = backend_of(parallel)
     n_workers = backend.effective_n_jobs(parallel.n_jobs)
+    is_dask = type(backend).__name__ == "DaskDistributedBackend"
+    uses_threads = getattr(backend, "uses_threads", False) and fit_timeout is None
+    if uses_threads and plan.most_threads:
+        n_workers = int(min(n_workers, plan.most_threads))
+    if n_workers > 1 and not is_dask:
+        plan.threads_a_fit = max(1, cpu_count() // n_workers)
 
-    chosen = [shortcut for own in plan.shortcuts.values() for shortcut in own]
-    working_bytes = cache_bytes / 2 * any(shortcut.needs_working_memory for shortcut in chosen)
-    n_caches = 1 if getattr(backend, "uses_threads", False) and fit_timeout is None else n_workers
+    working_bytes = cache_bytes / 2 * any(shortcut.needs_working_memory for shortcut in plan.chosen)
+    n_caches = 1 if uses_threads else n_workers
     evaluator.cache = Cache((cache_bytes - working_bytes) / n_caches, working_bytes / n_workers)
 
-    is_dask = type(backend).__name__ == "DaskDistributedBackend"
     if fit_timeout is not None:
         # Inside another parallel loop, joblib itself picks threads; the user has not asked.
         is_default = isinstance(backend, BACKENDS["loky"] | BACKENDS["sequential"])

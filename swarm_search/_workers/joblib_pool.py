@@ -69,6 +69,7 @@ class JoblibPool(Pool):
         self._start()
         self._run = partial(with_callers_settings(_run_in_process), uuid.uuid4().hex)
         if getattr(self._backend, "uses_threads", False):
+            self.has_processes = False
             # Estimators use catch_warnings, which in threads can leave the filters changed.
             self._stack.enter_context(warnings.catch_warnings())
             self._run = partial(_run_in_thread, copy_context(), get_config())

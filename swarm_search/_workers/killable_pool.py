@@ -16,7 +16,6 @@ from joblib.externals.loky.backend import get_context
 
 from swarm_search._compat import with_callers_settings
 from swarm_search._evaluation.evaluator import Evaluator
-from swarm_search._loading import load_compiled
 from swarm_search._records import Result, Task
 from swarm_search._workers.base import FitTimeout, Pool, WorkerDied
 
@@ -33,10 +32,11 @@ def _main(pipe: Connection) -> None:
 
 
 def _serve(pipe: Connection, evaluator: Evaluator, limit: float) -> None:
-    for shortcut in {each for own in evaluator.plan.shortcuts.values() for each in own}:
-        if shortcut.exercise is not None:
+    plan = evaluator.plan
+    for shortcut in plan.chosen:
+        if shortcut.code is not None and plan.is_worth_loading(shortcut):
             with suppress(RuntimeError):  # the first fit that needs it raises this again
-                load_compiled(shortcut.exercise, ahead_of_need=True)
+                shortcut.code.load(ahead_of_need=True)
     pipe.send("ready")
     with open(os.devnull, "w") as nowhere, parallel_config(backend="threading"):
         while task := pipe.recv():

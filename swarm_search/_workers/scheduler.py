@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from swarm_search._checkpoint.checkpoint import Checkpoint
 from swarm_search._records import Fit, Fold, Mode, Result, Task, Trial
 from swarm_search._workers.base import FitTimeout, Pool, WorkerDied
+from swarm_search._workers.families import Families
 
 
 class Scheduler:
@@ -23,7 +24,10 @@ class Scheduler:
     ) -> None:
         self._pool, self._folds, self._checkpoint = pool, folds, checkpoint
         self._callback_contexts = callback_contexts
-        self._family_of = cache(pool.evaluator.plan.family_of)
+        self._plan = pool.evaluator.plan
+        self._families = Families(len(folds), pool.n_workers)
+        # The user's own code may hang, and so hold back the finished fits that were sent with it.
+        self._batches = pool.has_processes and not pool.times_each_task and self._plan.is_standard
         self._running: set[Task] = set()
         self._under_way: set[Fit] = set()
         self._ready: dict[Fit, Result | Exception | None] = {}  # None if it was skipped
@@ -35,28 +39,46 @@ class Scheduler:
         self.stored_seconds = 0.0  # that the fits from the checkpoint once took
 
     def run(
-        self, fits: list[Fit], ahead: Callable[[], Iterable[Fit]], deadline: float
+        self,
+        fits: list[Fit],
+        ahead: Callable[[], Iterable[list[Fit]]],
+        deadline: float,
+        meanwhile: Callable[[], None] | None = None,
     ) -> Iterator[tuple[Fit, Result]]:
         """The results, as they come. No task starts after ``deadline``, a ``time.time()``.
 
-        ``ahead`` gives fits for idle workers, the likeliest to be needed first.
+        ``ahead`` gives families of fits for idle workers, the likeliest to be needed first.
+        ``meanwhile`` is called once, if this thread would otherwise only wait for the workers.
         """
-        queue, wanted, n_workers = deque(self._families(fits)), set[Fit](), self._pool.n_workers
+        pool, wanted = self._pool, set[Fit]()
+        queue = deque([fit] for fit in fits)
+        if len(fits) > 1 and self.use_shortcuts and not pool.times_each_task:
+            queue = self._families.group(fits, may_be_long=deadline == math.inf)
         # A task that waited in a worker's queue could start too late.
-        queue_size = self._pool.queue_size if deadline == math.inf else n_workers
+        queue_size = pool.queue_size if deadline == math.inf else pool.n_workers
         while queue or wanted:
             if queue and self._has_room(queue_size):
-                wanted.update(self._start(queue.popleft(), deadline))
+                family = self._families.next_batch(queue) if self._batches else queue.popleft()
+                wanted.update(self._start(family, deadline))
             else:
-                for fit in ahead() if not queue and self._has_room(n_workers) else ():
-                    self._start([fit], deadline)
-                    if not self._has_room(n_workers):
+                for family in ahead() if not queue and self._has_room(pool.n_workers) else ():
+                    self._start(family[:1] if pool.times_each_task else family, deadline)
+                    if not self._has_room(pool.n_workers):
                         break
+                if meanwhile and self._running and pool.n_workers > 1:
+                    meanwhile()
+                    meanwhile = None
                 self._wait()
             for fit in sorted(wanted & self._ready.keys(), key=lambda fit: fit.trial.number):
                 wanted.remove(fit)
                 if result := self._take(fit):
                     yield fit, result
+
+    def route(self, trials: list[Trial]) -> None:
+        """Note on each trial how it can be scored. That goes to the workers along with it."""
+        for trial in trials:
+            is_routed = self.use_shortcuts and self._plan.chosen
+            trial.route = self._plan.route(trial.params) if is_routed else None
 
     def load(self, fits: list[Fit]) -> Iterator[tuple[Fit, Result]]:
         """Those results that the checkpoint has."""
@@ -75,16 +97,6 @@ class Scheduler:
             self._collect()
         for forgotten in (self._lost, self._under_way, self._ready):
             forgotten.clear()
-
-    def _families(self, fits: list[Fit]) -> Iterator[list[Fit]]:
-        """Each family's folds come together, so that trials become complete one after another."""
-        families: dict[Hashable, dict[int, list[Fit]]] = defaultdict(lambda: defaultdict(list))
-        may_share = len(fits) > 1 and self.use_shortcuts and not self._pool.times_each_task
-        for fit in fits:
-            shares = may_share and fit.mode is Mode.FASTEST
-            family = self._family_of(fit.trial) if shares else (fit.trial, fit.mode)
-            families[family][fit.fold].append(fit)
-        return (family for folds in families.values() for family in folds.values())
 
     def _has_room(self, size: int) -> bool:
         return len(self._running) < size and not (self._lost or self._suspect)
@@ -106,7 +118,10 @@ class Scheduler:
             self._under_way.update(new)
             mode = new[0].mode if self.use_shortcuts else Mode.ESTIMATOR
             contexts = [next(self._callback_contexts) for _ in new]
-            self._submit(Task(new, self._folds[new[0].fold], mode, contexts))
+            task = Task(new, self._folds[new[0].fold], mode, contexts)
+            if self.use_shortcuts and self._plan.chosen:
+                task.not_compiled = self._plan.not_compiled()
+            self._submit(task)
         return family
 
     def _submit(self, task: Task) -> None:
@@ -131,7 +146,7 @@ class Scheduler:
         self.n_fits += len(task.fits)
         if isinstance(outcome, WorkerDied) and not was_alone:
             for fit, context in zip(task.fits, task.callback_contexts, strict=True):
-                self._lost.append(Task([fit], task.fold, task.mode, [context]))
+                self._lost.append(replace(task, fits=[fit], callback_contexts=[context]))
             return
         if isinstance(outcome, WorkerDied | FitTimeout):
             result = Result(error=f"The fit with parameters {task.trials[0].params!r} {outcome}\n")
@@ -142,6 +157,9 @@ class Scheduler:
             self.n_recovered += 1
         if isinstance(outcome, Exception):
             return self._finish(task, [outcome] * len(task.fits))
+        self._families.seconds_a_fit = max(
+            result.fit_time + result.score_time for result in outcome
+        )
         self._checkpoint.put(task.fits, outcome)
         self._finish(task, outcome)
 

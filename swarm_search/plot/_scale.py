@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from swarm_search._space.axes import identity, is_estimator, is_number
+from swarm_search._records import identity, is_number
+from swarm_search._space.axes import is_estimator
 from swarm_search.plot._style import AS_TYPED, BOUND, whole_ticks
 from swarm_search.plot._trials import Trials
 

@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarm_search._compat import Interval, StrOptions, check_sample_weight, fit_context
-from swarm_search._loading import load_compiled
+from swarm_search._loading import SMO_CODE
 from swarm_search.svm._decomposition import Solution, Solver, decompose
 from swarm_search.svm._dual import KERNELS, Dual, Kernel, Pairs, regression_dual
 from swarm_search.svm._swarm_solver import KernelRows, SwarmSolver
@@ -140,9 +140,9 @@ class _SwarmSVM(BaseEstimator):
         max_bytes = self.cache_size * 2**20
         size = None if self.working_set_size == "auto" else int(self.working_set_size)
         if self.solver == "smo":
-            from swarm_search.svm._smo import SMO, WORKING_SET_SIZE, Points, exercise
+            from swarm_search.svm._smo import SMO, WORKING_SET_SIZE, Points
 
-            if warning := load_compiled(exercise):
+            if warning := SMO_CODE.load():
                 warnings.warn(warning, RuntimeWarning, stacklevel=5)
             # The working set's own kernel takes at most a quarter of the cache.
             size = size or min(WORKING_SET_SIZE, max(16, math.isqrt(int(max_bytes / 64)) * 2))

@@ -5,8 +5,8 @@ import pytest
 from sklearn.base import clone
 
 from swarm_search import PSO, SwarmSearchCV
+from swarm_search._records import identity
 from swarm_search._sampling.sampler import Sampler
-from swarm_search._space.axes import identity
 from swarm_search._space.space import Space
 from tests.helpers import PLANE, ROWS, Bowl
 from tests.swarms.test_swarms import ALL

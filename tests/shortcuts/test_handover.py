@@ -21,7 +21,6 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeClassifier
 
 from swarm_search import SwarmSearchCV
 from tests.helpers import assert_same_results, both, split_scores
@@ -71,11 +70,6 @@ def test_a_candidate_whose_predictions_overflow_fails_alone():
 @pytest.mark.parametrize("odd", [{"max_depth": [10**20]}, {"n_jobs": [0]}])
 def test_odd_values_end_as_in_grid_search(odd):
     assert compared(FOREST, [odd, {"max_depth": [1, 3]}])[:2] == ["estimator", "fast"]
-
-
-def test_sums_that_are_not_exact_are_left_to_a_single_tree():
-    model = DecisionTreeClassifier(class_weight="balanced", random_state=0)
-    assert "fast" not in compared(model, {"max_depth": [1, 3, None]}, y > 100)
 
 
 def test_a_target_transformer_that_writes_in_place_harms_no_other_fit():

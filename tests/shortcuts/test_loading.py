@@ -8,7 +8,9 @@ import pytest
 from sklearn.svm import SVC
 
 import swarm_search
-from swarm_search import SwarmSearchCV
+from swarm_search import SwarmSearchCV, warm_up
+from swarm_search._loading import Code
+from swarm_search._shortcuts import SHORTCUTS
 from swarm_search._shortcuts.svm import SupportVectors
 from tests.helpers import IRIS, run_script
 
@@ -38,11 +40,14 @@ def test_a_compiler_that_is_switched_off_is_named_once():
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 def test_a_damaged_cache_is_rebuilt_with_one_warning(tmp_path, suffix):
-    script = """
-        import numpy as np
-        from swarm_search._loading import load_compiled
-        from swarm_search._shortcuts.trees.compiled_tree import select_rows
-        print(load_compiled(lambda: select_rows(np.zeros(3), 2)))
+    (tmp_path / "small.py").write_text(
+        "from swarm_search._jit import compiled\n@compiled\ndef exercise(): return 1\n"
+    )
+    script = f"""
+        import sys
+        from swarm_search._loading import Code
+        sys.path.append({str(tmp_path)!r})
+        print(Code("small", "exercise").load())
     """
     assert run_script(script, NUMBA_CACHE_DIR=str(tmp_path)) == "None\n"
     (file,) = tmp_path.rglob(f"*.{suffix}")
@@ -69,6 +74,49 @@ def test_an_edit_to_one_compiled_file_renames_the_cache_of_the_others(tmp_path):
 def test_no_row_pays_for_loading(eager_shortcuts, monkeypatch):
     clock, skipped = time.perf_counter, []
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(skipped))
-    monkeypatch.setattr(SupportVectors, "exercise", staticmethod(lambda: skipped.append(9000)))
+    SupportVectors.code.load()
+    monkeypatch.setattr(Code, "load", lambda code: skipped.append(9000))
     results = SwarmSearchCV(SVC(), {"C": [0.01, 1]}).fit(*IRIS).cv_results_
     assert skipped and results["engine"][0] == "fast" and results["mean_fit_time"].max() < 900
+
+
+def test_warm_up_fills_the_cache_where_a_search_looks():
+    warm_up()
+    assert all(shortcut.code.is_cached() for shortcut in SHORTCUTS if shortcut.code)
+
+
+def test_a_whole_grid_does_not_wait_for_a_cold_cache(tmp_path):
+    script = """
+        from sklearn.datasets import load_breast_cancer
+        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.svm import SVC
+        from swarm_search import _loading
+        from tests.helpers import *
+        data = load_breast_cancer(return_X_y=True)
+        try:
+            assert_same_results(*both(SVC(), {"C": range(1, 31)}, *data))
+            forest = RandomForestClassifier(30, random_state=0)
+            assert_same_results(*both(forest, {"max_depth": range(1, 11)}, *data, cv=3))
+            assert "numba" not in sys.modules
+            assert [each.poll() for each in _loading._compilers.values()] == [None, None]
+        finally:
+            for each in _loading._compilers.values():
+                each.kill()
+    """
+    run_script(script, NUMBA_CACHE_DIR=str(tmp_path))
+
+
+def test_the_background_process_leaves_the_code_ready(tmp_path):
+    (tmp_path / "small.py").write_text(
+        "from swarm_search._jit import compiled\n@compiled\ndef exercise(): return 1\n"
+    )
+    script = """
+        import sys
+        from swarm_search import _loading
+        sys.path.append(sys.argv[1])
+        code = _loading.Code("small", "exercise")
+        assert not code.is_ready()
+        _loading._compilers[code].wait()
+        assert code.is_ready() and code.is_cached()
+    """
+    run_script(script, tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "new"))

@@ -1,7 +1,6 @@
 """The engine's trees, forests and boosting, against scikit-learn's."""
 
 import platform
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,11 +15,12 @@ from sklearn.datasets import make_classification, make_regression
 from sklearn.model_selection import GridSearchCV
 
 from swarm_search import Integer, Real, SwarmSearchCV
-from swarm_search._loading import load_compiled
-from swarm_search._records import Unsupported
-from swarm_search._shortcuts.trees import ensembles
-from swarm_search._shortcuts.trees.shortcut import CompiledTrees
-from tests.helpers import IRIS, assert_same_results, both, by_shortcut, split_scores
+from swarm_search._evaluation import check
+from swarm_search._records import Result, Unsupported
+from swarm_search._shortcuts.trees.boosting import CompiledBoosting
+from swarm_search._shortcuts.trees.forests import Forests
+from swarm_search._shortcuts.trees.growers import CompiledGrower
+from tests.helpers import IRIS, assert_same_results, both, by_shortcut, context_for, split_scores
 
 pytestmark = [
     pytest.mark.usefixtures("eager_shortcuts"),
@@ -29,8 +29,12 @@ pytestmark = [
         reason="Elsewhere scikit-learn's compiler fuses operations, and so breaks ties otherwise.",
     ),
 ]
-by_engine = partial(by_shortcut, CompiledTrees())
 FOREST = ensemble.RandomForestClassifier(n_estimators=5, random_state=0)
+
+
+def by_engine(model, *data, **options):
+    shortcut = Forests() if Forests().covers(type(model)) else CompiledBoosting()
+    return by_shortcut(shortcut, model, *data, **options)
 
 
 def table(seed, n_classes, n_rows=150):
@@ -42,6 +46,16 @@ def table(seed, n_classes, n_rows=150):
     X[:, 5] *= 3e-7
     y = signal.argsort().argsort() * n_classes // len(X) if n_classes else signal
     return X[:n_rows], y[:n_rows], X[n_rows:]
+
+
+def with_gaps(X):
+    """A few in most features, and many in some."""
+    shares = np.array([0.1, 0.01, 0.5, 0.3, 0, 0.95, 0.02, 0.2])
+    return np.where(np.random.default_rng(len(X)).random(X.shape) < shares, np.nan, X)
+
+
+def mostly_zeros(X):
+    return sparse.csr_array(X * (np.abs(X) > 0.8))
 
 
 GROWTH = {
@@ -59,6 +73,8 @@ CLASSIFIERS = st.sampled_from(
         ensemble.RandomForestClassifier(3),
         ensemble.RandomForestClassifier(3, bootstrap=False),
         ensemble.RandomForestClassifier(3, max_samples=0.5, class_weight="balanced"),
+        ensemble.RandomForestClassifier(3, max_samples=30, class_weight="balanced_subsample"),
+        ensemble.RandomForestClassifier(3, max_leaf_nodes=7),
         ensemble.ExtraTreesClassifier(3),
         ensemble.ExtraTreesClassifier(3, bootstrap=True, max_samples=60),
     ]
@@ -72,29 +88,34 @@ CLASSIFIERS = st.sampled_from(
     criterion=st.sampled_from(["gini", "entropy"]),
     n_classes=st.sampled_from([2, 3, 6]),
     weighted=st.booleans(),
+    form=st.sampled_from([np.array, with_gaps, with_gaps, mostly_zeros]),
+    is_compiled=st.sampled_from([True, True, False]),
     seed=st.integers(0, 99),
 )
 def test_classification_trees_are_scikit_learns(
-    model, growth, criterion, n_classes, weighted, seed
+    model, growth, criterion, n_classes, weighted, form, is_compiled, seed
 ):
     X, y, X_test = table(seed, n_classes)
+    X, X_test = form(X), form(X_test)
     model = clone(model).set_params(criterion=criterion, **growth)
     weights = 1 + np.arange(len(y)) % 3 if weighted and not model.class_weight else None
-    stand_in, outputs, *_ = by_engine(model, X, y, X_test, weights)
+    stand_in, outputs, *_ = by_engine(model, X, y, X_test, weights, is_compiled=is_compiled)
     model.fit(X, y, sample_weight=weights)
     assert_array_equal(stand_in.predict_proba(outputs), model.predict_proba(X_test))
     assert_array_equal(stand_in.predict(outputs), model.predict(X_test))
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
 @given(
     kind=st.sampled_from([ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor]),
     growth=st.fixed_dictionaries(GROWTH),
+    form=st.sampled_from([np.array, with_gaps, mostly_zeros]),
+    digits=st.sampled_from([0, 9]),
     seed=st.integers(0, 99),
 )
-def test_forests_of_whole_numbers_are_scikit_learns(kind, growth, seed):
+def test_regression_forests_are_scikit_learns(kind, growth, form, digits, seed):
     X, y, X_test = table(seed, 0)
-    model, y = kind(3, **growth), (10 * y).round()
+    model, X, y, X_test = kind(3, **growth), form(X), (10 * y).round(digits), form(X_test)
     stand_in, outputs, *_ = by_engine(model, X, y, X_test)
     assert_array_equal(stand_in.predict(outputs), model.fit(X, y).predict(X_test))
 
@@ -153,14 +174,11 @@ def test_histogram_boosting_is_scikit_learns(n_classes, growth, seed):
     ("model", "change"),
     [
         (FOREST, {"ccp_alpha": 0.01}),
-        (FOREST, {"oob_score": True}),
-        (FOREST, {"class_weight": "balanced_subsample"}),
         (FOREST, {"class_weight": {0: 0}}),
         (FOREST, {"max_samples": 0.5, "bootstrap": False}),
         (FOREST, {"min_weight_fraction_leaf": 0.1}),
         (FOREST, {"max_depth": 0}),
         (FOREST, {"monotonic_cst": [1, 0, 0, 0]}),
-        (ensemble.RandomForestRegressor(), {"criterion": "absolute_error"}),
         (ensemble.GradientBoostingRegressor(), {"loss": "huber"}),
         (ensemble.GradientBoostingRegressor(), {"n_iter_no_change": 3}),
         (ensemble.GradientBoostingRegressor(), {"init": "zero"}),
@@ -179,12 +197,10 @@ def test_other_settings_are_left_to_the_estimator(model, change):
 @pytest.mark.parametrize(
     ("X", "y", "reason"),
     [
-        (sparse.csr_array(IRIS[0]), IRIS[1], "sparse"),
-        (np.where(IRIS[0] > 7, np.nan, IRIS[0]), IRIS[1], "missing"),
+        (np.where(IRIS[0] > 7, np.inf, IRIS[0]), IRIS[1], "infinite"),
         (pd.DataFrame({"a": pd.Categorical(IRIS[1])}), IRIS[1], "plain numbers"),
         (IRIS[0], np.c_[IRIS[1], IRIS[1]], "one-dimensional"),
         (IRIS[0], IRIS[1] * 0, "one class"),
-        (np.tile(IRIS[0], 300), IRIS[1], "so large"),
     ],
 )
 def test_other_data_is_declined_with_a_reason(X, y, reason):
@@ -204,15 +220,37 @@ def test_a_grid_gets_the_scores_of_grid_search(sizes):
     assert set(search.cv_results_["engine"]) == {"fast"}
 
 
-@pytest.mark.parametrize("model", [FOREST, ensemble.GradientBoostingRegressor(subsample=0.5)])
-def test_one_ensemble_serves_every_smaller_size(model, monkeypatch):
-    load_compiled(CompiledTrees.exercise)
-    trees, grow = [], ensembles.grow
-    monkeypatch.setattr(ensembles, "grow", lambda *args: trees.append(1) or grow(*args))
-    search = SwarmSearchCV(model, {"n_estimators": [4, 8, 2]}, cv=3, cache_size=0).fit(*IRIS)
-    # The check grows the winner again, and twice where it must know the noise of seeds.
-    n_to_check = search.best_params_["n_estimators"] * (1 if model is FOREST else 2)
-    assert len(trees) == 8 * 3 + n_to_check
+@pytest.mark.parametrize(("seed", "n_forests"), [(0, 3 * 2), (None, 1)])
+def test_each_tree_is_grown_once_for_all_the_trials_that_have_it(seed, n_forests, monkeypatch):
+    grown, grow = [], CompiledGrower.grow
+    monkeypatch.setattr(
+        CompiledGrower, "grow", lambda *args: grown.append(len(args[-1])) or grow(*args)
+    )
+    monkeypatch.setattr(check, "compare", lambda *args: Result())
+    # No tree is 30 deep, and no node of under four rows could be split in any case.
+    grid = {
+        "n_estimators": [4, 8, 2],
+        "max_depth": [1, 30, None],
+        "min_samples_split": [2, 4, 9, 20],
+    }
+    model = ensemble.RandomForestClassifier(min_samples_leaf=2, random_state=seed)
+    SwarmSearchCV(model, grid, cv=3).fit(*IRIS)
+    assert sum(grown) == n_forests * 8 * 3
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+@given(seed=st.integers(0, 99))
+def test_a_tree_that_is_cut_back_is_the_tree_with_those_limits(is_compiled, seed):
+    """With one feature, nothing is left to chance."""
+    rng = np.random.default_rng(seed)
+    X, y, X_test = rng.normal(size=(80, 1)), rng.normal(size=80), rng.normal(size=(30, 1))
+    model = ensemble.RandomForestRegressor(2, random_state=seed)
+    family = [{"max_depth": d, "min_samples_split": s} for d in (2, None, 5) for s in (9, 3, 30)]
+    context = context_for(model, X, y, X_test, is_compiled=is_compiled, is_seeded=False)
+    predict = Forests().fit([model.get_params() | limits for limits in family], context)
+    for limits in family:
+        expected = clone(model).set_params(**limits).fit(X, y).predict(X_test)
+        assert_allclose(predict(model.get_params() | limits).outputs[:, 0], expected)
 
 
 def test_a_swarm_takes_the_path_that_it_takes_without_the_engine():

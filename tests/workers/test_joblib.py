@@ -5,14 +5,18 @@ import signal
 import threading
 import time
 import warnings
+from collections import Counter
 
 import numpy as np
 import pytest
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.feature_selection import SelectFromModel
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC, LinearSVC
+from xgboost import XGBRegressor
 
 from swarm_search import SwarmSearchCV
 from swarm_search._workers import choose
@@ -136,3 +140,36 @@ def test_warning_filters_reach_the_workers(backend):
         warnings.filterwarnings("error", "as asked")
         with pytest.raises(UserWarning, match="as asked"):
             SwarmSearchCV(model, PLANE, n_jobs=2, error_score="raise", refit=False).fit(ROWS)
+
+
+def test_a_family_stays_together(log):
+    def note(model, X, y):
+        Bowl(x=model.learning_rate, y=id(model.estimators_[0, 0]), log=log).fit(X)
+        return model.score(X, y)
+
+    model = GradientBoostingRegressor(random_state=0)
+    grid = {"n_estimators": [2, 9, 4], "learning_rate": [0.1, 0.2]}
+    SwarmSearchCV(model, grid, scoring=note, n_jobs=2, cv=3).fit(*IRIS)
+    in_one_place = Counter(map(tuple, logged(log)[:18]))  # the process, and the first tree
+    assert set(in_one_place.values()) == {3}
+
+
+@pytest.mark.parametrize("model", [LGBMRegressor(verbose=-1), XGBRegressor(n_jobs=-1)])
+@pytest.mark.parametrize("name", ["n_estimators", "max_depth"])
+def test_a_worker_uses_only_its_share_of_the_cores(model, name):
+    def threads(model, X, y):
+        return model.n_jobs
+
+    search = SwarmSearchCV(model, {name: [1, 2]}, scoring=threads, n_jobs=2, cv=2).fit(*IRIS)
+    assert search.best_score_ == max(1, cpu_count() // 2)
+    assert search.best_estimator_.n_jobs == model.n_jobs
+
+
+def test_the_refit_runs_beside_the_check(monkeypatch, eager_shortcuts):
+    both_have_begun, fit = threading.Barrier(2, timeout=60), RandomForestClassifier.fit
+    monkeypatch.setattr(
+        RandomForestClassifier, "fit", lambda *args: (both_have_begun.wait(), fit(*args))[1]
+    )
+    model = RandomForestClassifier(3, random_state=0)
+    search = SwarmSearchCV(model, {"max_depth": [1, 2]}, n_jobs=2).fit(*IRIS)
+    assert search.best_estimator_.max_depth == 2 and not both_have_begun.broken

@@ -15,7 +15,6 @@ from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC, SVR
 
 from swarm_search import SwarmSearchCV
-from swarm_search._loading import load_compiled
 from swarm_search._shortcuts.svm import SupportVectors
 from swarm_search.svm._smo import SMO
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged, run_script
@@ -170,7 +169,7 @@ def test_ctrl_c_before_any_result():
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_a_shortcut_between_rounds(eager_shortcuts, monkeypatch, n_jobs, hears_ctrl_c):
-    load_compiled(SupportVectors.exercise)
+    SupportVectors.code.load()
     improve, rounds, lock = SMO.improve, [], threading.Lock()
 
     def counted(*args):

@@ -14,6 +14,7 @@ from swarm_search._shortcuts.trees.records import (
     AT_BINS,
     AT_RANDOM,
     GINI,
+    LARGEST_DRAW,
     SQUARES,
     Labels,
     Rules,
@@ -28,8 +29,8 @@ u64 = np.uint64
 COUNT, WEIGHT, AMOUNTS = 0, 1, 2
 Node = tuple[float, float, float]  # the first three of them
 LEFT, WHOLE = 0, 1
+TO_RIGHT, TO_LEFT, LARGER = 0, 1, 2  # the side to which missing values go
 SAME_VALUE = np.float32(1e-7)
-LARGEST_DRAW = 2**31 - 1
 
 
 @inlined
@@ -121,12 +122,17 @@ def _sum_by_rank(
 
 @inlined
 def _best_cut(
-    table: Table, rules: Rules, scratch: Scratch, node: Node, feature: int
+    table: Table, rules: Rules, scratch: Scratch, node: Node, feature: int, missing_left: bool
 ) -> tuple[float, float, bool]:
     """From the sums by rank: the best merit, its threshold, and whether the feature varies."""
     values = table.values[feature]
     bins, words, groups, sides = scratch.bins, scratch.words, scratch.groups, scratch.sides
     sides[LEFT, :] = count = weight = amount = 0.0
+    if missing_left:
+        last = table.n_ranks[feature] - 1
+        count, weight, amount = bins[last, COUNT], bins[last, WEIGHT], bins[last, AMOUNTS]
+        for k in range(AMOUNTS, bins.shape[1]):
+            sides[LEFT, k] = bins[last, k]
     best, below, above = -np.inf, np.float32(0), np.float32(0)
     lowest = previous = np.float32(np.inf)
     for g in range((table.n_ranks[feature] >> 12) + 1):
@@ -143,7 +149,7 @@ def _best_cut(
                     found = _split_merit(count, weight, amount, node, sides, rules)
                     if found > best:
                         best, below, above = found, previous, value
-                lowest, previous = lowest if count else value, value
+                lowest, previous = min(lowest, value), value
                 count, weight = count + bins[rank, COUNT], weight + bins[rank, WEIGHT]
                 bins[rank, COUNT] = bins[rank, WEIGHT] = 0
                 if rules.n_slots == 1:
@@ -189,15 +195,16 @@ def _random_cut(
 @inlined
 def best_split(
     table: Table, labels: Labels, rules: Rules, scratch: Scratch, rows: np.ndarray, n_known: int
-) -> tuple[float, int, float, int]:
-    """The best merit, its feature and threshold, and how many features are now known constant.
+) -> tuple[float, int, float, int, int]:
+    """The best merit, its feature and threshold, the side for missing values, and how many
+    features are now known to be constant.
 
     ``scratch.sides[WHOLE]`` has the node's sums. Features are drawn as scikit-learn draws them:
     ``order`` starts with the constants that ancestors found, then has those found here, then
     the undrawn features, and from ``end`` on those that were tried.
     """
     order, constants = scratch.order, scratch.constants
-    best, best_feature, best_threshold = -np.inf, -1, 0.0
+    best, best_feature, best_threshold, best_side = -np.inf, -1, 0.0, LARGER
     end, n_drawn, n_redrawn, n_found = len(order), 0, 0, 0
     node = scratch.sides[WHOLE, COUNT], scratch.sides[WHOLE, WEIGHT], scratch.sides[WHOLE, AMOUNTS]
     in_turn = rules.cuts == AT_BINS and rules.max_features >= len(order)
@@ -212,12 +219,20 @@ def best_split(
             continue
         at += n_found
         feature = order[at]
-        if rules.cuts == AT_RANDOM:
-            cut = _random_cut(table, labels, rules, scratch, rows, node, feature)
-        else:
-            _sum_by_rank(table, labels, scratch, rows, feature)
-            cut = _best_cut(table, rules, scratch, node, feature)
-        found, threshold, varies = cut
+        side, varies, last = LARGER, False, table.n_ranks[feature] - 1
+        while True:  # again with the missing values on the left, if the node has any
+            if rules.cuts == AT_RANDOM:
+                cut = _random_cut(table, labels, rules, scratch, rows, node, feature)
+            else:
+                _sum_by_rank(table, labels, scratch, rows, feature)
+                if table.values[feature, last] == np.inf and scratch.bins[last, COUNT]:
+                    side = TO_LEFT if side == TO_RIGHT else TO_RIGHT
+                cut = _best_cut(table, rules, scratch, node, feature, side == TO_LEFT)
+            found, threshold, varies = cut
+            if found > best:
+                best, best_feature, best_threshold, best_side = found, feature, threshold, side
+            if side != TO_RIGHT:
+                break
         if varies or rules.cuts == AT_BINS:
             end -= 1
             place = end
@@ -226,10 +241,8 @@ def best_split(
             n_found += 1
         if not in_turn:
             order[at], order[place] = order[place], feature
-        if found > best:
-            best, best_feature, best_threshold = found, feature, threshold
     for k in range(n_known):
         order[k] = constants[k]
     for k in range(n_known, n_known + n_found):
         constants[k] = order[k]
-    return best, best_feature, best_threshold, n_known + n_found
+    return best, best_feature, best_threshold, best_side, n_known + n_found

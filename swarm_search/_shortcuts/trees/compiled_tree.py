@@ -6,6 +6,8 @@ from swarm_search._jit import compiled
 from swarm_search._shortcuts.trees.compiled_split import (
     AMOUNTS,
     COUNT,
+    LARGER,
+    TO_LEFT,
     WEIGHT,
     WHOLE,
     best_split,
@@ -26,9 +28,14 @@ from swarm_search._shortcuts.trees.records import (
 # A node has rows[start:end]. Its children are ``child`` and the next; a leaf is its own child.
 NODE = np.dtype(
     [(name, np.int64) for name in ("start", "end", "depth", "n_constants", "feature", "child")]
-    + [("threshold", np.float64), ("gain", np.float64)]
+    + [("parent", np.int64), ("missing", np.int64), ("threshold", np.float64), ("gain", np.float64)]
 )
 EPSILON = float(np.finfo(float).eps)
+
+
+@inlined
+def _goes_left(value: float, threshold: float, missing: int) -> bool:
+    return (value <= threshold) | ((value != value) & (missing == TO_LEFT))
 
 
 @inlined
@@ -68,11 +75,11 @@ def _gains_enough(
     labels: Labels,
     rules: Rules,
     rows: np.ndarray,
-    split: tuple[float, float, int, float],
+    split: tuple[float, float, int, float, int],
     total: float,
 ) -> bool:
     """A gain that is at the limit is worked out as scikit-learn does it, rounding and all."""
-    best, gain, feature, threshold = split
+    best, gain, feature, threshold, missing = split
     if rules.cuts == AT_BINS or gain == -np.inf:
         return gain > 0
     if rules.criterion != SQUARES:
@@ -83,7 +90,7 @@ def _gains_enough(
     for row in rows:
         w, a = labels.weight[row], labels.amount[row]
         weight, amount, squares = weight + w, amount + a, squares + a * (a / w)
-        if table.columns[feature, row] <= threshold:
+        if _goes_left(table.columns[feature, row], threshold, missing):
             left, left_amount, left_squares = left + w, left_amount + a, left_squares + a * (a / w)
     right = weight - left
     decrease = (
@@ -115,11 +122,11 @@ def _examine(
         sums[number, k] = scratch.sides[WHOLE, k]
     may_split = may_split and node.depth < rules.max_depth and len(own) >= rules.min_split
     if may_split and not _is_pure(labels, rules, own, scratch.sides):
-        best, feature, node.threshold, node.n_constants = best_split(
+        best, feature, node.threshold, node.missing, node.n_constants = best_split(
             table, labels, rules, scratch, own, node.n_constants
         )
         gain = best - merit(scratch.sides, WHOLE, rules)
-        split = best, gain, feature, node.threshold
+        split = best, gain, feature, node.threshold, node.missing
         if _gains_enough(table, labels, rules, own, split, sums[0, WEIGHT]):
             node.feature, node.gain = feature, gain
 
@@ -131,9 +138,12 @@ def _split(table: Table, rows: np.ndarray, nodes: np.ndarray, number: int, child
     for k in range(node.start, node.end):
         row = rows[k]
         rows[k], rows[middle] = rows[middle], row
-        middle += u64(column[row] <= node.threshold)
+        middle += u64(_goes_left(column[row], node.threshold, node.missing))
+    if node.missing == LARGER:
+        node.missing = np.int64(2 * np.int64(middle) > node.start + node.end)
     left, right, node.child = nodes[child], nodes[child + 1], child
     left.start, left.end, right.start, right.end = node.start, middle, middle, node.end
+    left.parent = right.parent = number
     left.depth = right.depth = node.depth + 1
     left.n_constants = right.n_constants = node.n_constants
 
@@ -159,27 +169,27 @@ def _descend(table: Table, nodes: np.ndarray, first: int, leaves: np.ndarray) ->
     for number in range(len(nodes)):
         depth = max(depth, nodes[number].depth)
         if nodes[number].child == number:
-            nodes[number].threshold = np.inf
+            nodes[number].threshold, nodes[number].missing = np.inf, TO_LEFT
     for _ in range(depth):
         for point in range(len(leaves)):
             node = nodes[u64(leaves[point])]
             value = table.columns[u64(node.feature), u64(first + point)]
-            leaves[point] = node.child + (value > node.threshold)
+            leaves[point] = node.child + (not _goes_left(value, node.threshold, node.missing))
 
 
 @compiled
 def grow(
     table: Table, labels: Labels, rules: Rules, rows: np.ndarray, seed: int, first: int
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Grow a tree on ``rows``, which get shuffled.
 
-    Returns each node's sums, and the leaf of each point from ``first`` on.
+    Returns the nodes, their sums, and the leaf of each point from ``first`` on.
     """
     capacity = 2 * min(len(rows), rules.max_leaves, 1 << min(rules.max_depth, 32))
     nodes, sums = np.empty(capacity, NODE), np.empty((capacity, AMOUNTS + rules.n_slots))
     scratch, waiting = _scratch(table, rules, seed), np.zeros(capacity, np.int64)
     root = nodes[0]
-    root.start, root.end, root.depth, root.n_constants = 0, len(rows), 0, 0
+    root.start, root.end, root.depth, root.n_constants, root.parent = 0, len(rows), 0, 0, 0
     n_nodes, n_waiting, n_examined = np.int64(1), 1, np.int64(0)
     while n_waiting:
         has_room = n_nodes // 2 + 1 < rules.max_leaves
@@ -203,7 +213,40 @@ def grow(
             n_nodes, n_waiting = n_nodes + 2, n_waiting + 2
     leaves = np.zeros(table.columns.shape[1] - first, np.int64)
     _descend(table, nodes[:n_nodes], first, leaves)
-    return sums[:n_nodes], leaves
+    return nodes[:n_nodes], sums[:n_nodes], leaves
+
+
+@compiled
+def grow_forest(
+    table: Table, labels: Labels, rules: Rules, weights: np.ndarray, seeds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A tree for each row of ``weights``. The ``labels`` are those of a weight of 1.
+
+    Returns each node's sums, its parent and depth, each tree's root, and the query points' leaves.
+    """
+    n_trees, n_rows = weights.shape
+    all_sums = np.empty((2 * n_rows * n_trees, AMOUNTS + rules.n_slots))
+    shape, roots = np.empty((2, len(all_sums)), np.int64), np.empty(n_trees, np.int64)
+    all_leaves = np.empty((n_trees, table.columns.shape[1] - n_rows), np.int64)
+    rows, amounts, root = np.empty(n_rows + 1, np.uint32), np.empty(n_rows), 0
+    for tree in range(n_trees):
+        n_drawn = 0
+        for row in range(n_rows):
+            rows[n_drawn], amounts[row] = row, weights[tree, row] * labels.amount[row]
+            n_drawn += weights[tree, row] > 0
+        own = Labels(weights[tree], amounts, labels.slot)
+        nodes, sums, leaves = grow(table, own, rules, rows[:n_drawn], seeds[tree], n_rows)
+        for node in range(len(nodes)):
+            shape[0, root + node], shape[1, root + node] = (
+                root + nodes[node].parent,
+                nodes[node].depth,
+            )
+            for k in range(sums.shape[1]):
+                all_sums[root + node, k] = sums[node, k]
+        for point in range(len(leaves)):
+            all_leaves[tree, point] = root + leaves[point]
+        roots[tree], root = root, root + len(nodes)
+    return all_sums[:root], shape[:, :root], roots, all_leaves
 
 
 @compiled
@@ -214,3 +257,11 @@ def select_rows(uniform: np.ndarray, n_wanted: int) -> np.ndarray:
         rows[n_taken] = row
         n_taken += uniform[row] * (len(uniform) - row) < n_wanted - n_taken
     return rows[:n_taken]
+
+
+def exercise() -> None:
+    rules = Rules(SQUARES, AT_BINS, 1, 1, 1, 2, 2, 1, 0.0, 0.0, 0.0)
+    table, ones = Table.of(np.eye(2), np.eye(2)), np.ones(2)
+    labels = Labels(ones, ones, np.zeros(2, np.uint32))
+    grow(table, labels, rules, select_rows(ones / 2, 2), 1, 0)
+    grow_forest(table, labels, rules, np.ones((1, 2)), np.ones(1, np.int64))

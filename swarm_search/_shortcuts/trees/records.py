@@ -4,11 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-SQUARES, GINI, ENTROPY = range(3)
+SQUARES, GINI, ENTROPY, OTHER = range(4)  # only scikit-learn can grow by the last
 # Where a feature is cut: halfway between two values, anywhere, or just above a bin.
 HALFWAY, AT_RANDOM, AT_BINS = range(3)
 UNLIMITED = 2**31
 LANES = 4
+LARGEST_DRAW = 2**31 - 1
 
 
 def _ranked(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -16,8 +17,9 @@ def _ranked(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     A very common value is spread over several ranks, since additions to one sum wait in line.
     """
+    column = np.where(np.isnan(column), np.inf, column)  # so a missing value has the last rank
     values, ranks, counts = np.unique(column, return_inverse=True, return_counts=True)
-    lanes = np.where(counts > len(column) / 4, LANES, 1)
+    lanes = np.where((counts > len(column) / 4) & (values < np.inf), LANES, 1)
     spread = (lanes.cumsum() - lanes)[ranks] + np.arange(len(column)) % lanes[ranks]
     return spread, values.repeat(lanes)
 
@@ -76,3 +78,14 @@ class Scratch(NamedTuple):
     order: np.ndarray  # of the features
     constants: np.ndarray  # the features that do not vary on the path to the node
     state: np.ndarray  # of the random generator
+
+
+class Grown(NamedTuple):
+    """Several trees, with their nodes numbered in one sequence. A root is its own parent."""
+
+    values: np.ndarray  # of each node: its mean target, or each class's share
+    parents: np.ndarray
+    depths: np.ndarray
+    counts: np.ndarray  # of the training rows
+    roots: np.ndarray  # of each tree
+    leaves: np.ndarray  # for each tree, the leaf of each query point

@@ -5,13 +5,14 @@ from numbers import Integral
 from typing import Any
 
 from swarm_search._records import Unsupported
-from swarm_search._shortcuts.base import ANY
+from swarm_search._shortcuts.base import ANY, Workload
 from swarm_search._shortcuts.trees.records import (
     AT_BINS,
     AT_RANDOM,
     ENTROPY,
     GINI,
     HALFWAY,
+    OTHER,
     SQUARES,
     UNLIMITED,
     Rules,
@@ -23,6 +24,7 @@ CRITERIA = {
     "gini": GINI,
     "entropy": ENTROPY,
     "log_loss": ENTROPY,
+    **dict.fromkeys(("absolute_error", "poisson"), OTHER),
 }
 KNOWN: dict[str, tuple | None] = {
     **dict.fromkeys(("max_depth", "max_features", "max_leaf_nodes", "class_weight"), ANY),
@@ -34,7 +36,8 @@ KNOWN: dict[str, tuple | None] = {
     **dict.fromkeys(("validation_fraction", "n_iter_no_change", "tol", "alpha"), ANY),
     **dict.fromkeys(("init", "monotonic_cst", "interaction_cst", "quantile"), (None,)),
     **dict.fromkeys(("ccp_alpha", "min_weight_fraction_leaf"), (0,)),
-    **dict.fromkeys(("oob_score", "warm_start", "verbose"), (False,)),
+    **dict.fromkeys(("oob_score", "warm_start"), (False, True)),
+    "verbose": ANY,
     "criterion": tuple(CRITERIA),
     "splitter": ("best", "random"),
     "loss": ("squared_error", "log_loss"),
@@ -55,10 +58,16 @@ def size_of(settings: dict[str, Any]) -> int:
     return settings.get("max_iter", settings.get("n_estimators", 1))
 
 
+def seconds_a_fit(workload: Workload) -> float:
+    """By scikit-learn, from its rough cost for a tree and for each of its rows."""
+    size = size_of(workload.settings)
+    return (size + 2) * (4e-4 + 5e-7 * workload.n_rows) if isinstance(size, Integral) else 0
+
+
 def check_together(settings: dict[str, Any]) -> None:
     """Decline what ``KNOWN`` cannot say."""
     refused = {
-        "class_weight": settings.get("class_weight") == "balanced_subsample",
+        "oob_score": settings.get("oob_score") and not settings["bootstrap"],
         "n_jobs": settings.get("n_jobs") == 0,
         "max_leaf_nodes": (settings["max_leaf_nodes"] or 0) > MOST_LEAVES,
         "max_samples": settings.get("max_samples") is not None and not settings["bootstrap"],
@@ -94,7 +103,7 @@ def rules_of(settings: dict[str, Any], n_rows: int, n_features: int, n_classes: 
     return Rules(
         criterion=criterion,
         cuts=AT_BINS if binned else cuts,
-        n_slots=1 if criterion == SQUARES or n_classes == 2 else n_classes,
+        n_slots=1 if criterion in (SQUARES, OTHER) or n_classes == 2 else n_classes,
         max_depth=int(settings["max_depth"] or UNLIMITED),
         max_features=_n_tried(settings, n_features),
         max_leaves=int(settings["max_leaf_nodes"] or UNLIMITED),
