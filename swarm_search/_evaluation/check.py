@@ -58,7 +58,7 @@ def compare(
     else:
         actual = predicted.model.outputs_of(model, data.X_test)
         gaps = np.abs(predicted.outputs[: len(actual)] - actual)
-        allowance = _allowance(shortcut, settings, context, predicted, actual)
+        allowance = _allowance(shortcut, settings, context, predicted, actual, gaps.mean())
         claimed = score_prediction(predicted, scorer, is_seeded=True)
     if gaps.mean() > allowance:
         result.disagreement = _told(shortcut, f"its predictions differ by up to {gaps.max():.3g}")
@@ -78,6 +78,7 @@ def _allowance(
     context: FoldContext,
     prediction: Prediction,
     actual: np.ndarray,
+    gap: float,
 ) -> float:
     """For the mean gap between the outputs for the test rows."""
     rounding, n_test = ROUNDING * np.abs(actual).mean(), len(actual)
@@ -87,10 +88,12 @@ def _allowance(
         )
     if prediction.kind is Kind.EXACT:
         return rounding
+    spread = actual.std() if prediction.targets.n_classes else prediction.targets.coded.std()
+    if gap <= SPREADS * spread:
+        return SPREADS * spread
     reseeded = settings | {"random_state": 2**31 - 1}
     other: Any = shortcut.fit([reseeded], context)(reseeded)
     noise = np.abs(other.outputs - prediction.outputs)[:n_test].mean()
-    spread = actual.std() if prediction.targets.n_classes else prediction.targets.coded.std()
     return rounding + SEED_GAPS * noise + SPREADS * spread
 
 

@@ -124,7 +124,9 @@ class Plan:
             {name: identity(value) for name, value in settings.items()},
             tuple((name, identity(v)) for name, v in params.items() if not name.startswith(prefix)),
         )
-        for shortcut in (each for each in shortcuts if each.applies(set(own), bool(standard))):
+        for shortcut in (
+            each for each in shortcuts if each.applies(settings, set(own), bool(standard))
+        ):
             try:
                 shortcut.accept(estimator, settings)
                 self.policy.require(

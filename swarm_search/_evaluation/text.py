@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -64,16 +65,21 @@ class _Corpus:
         )
         return type(matrix) if is_same and ours == theirs else None
 
-    def _count(self, vectorizer: Any, documents: Any, fixed_vocab: bool) -> tuple[dict, Any]:
+    def _count(
+        self, vectorizer: Any, documents: Any, fixed_vocab: bool, fewest: int = 1
+    ) -> tuple[dict, Any]:
+        """Without the terms that are in fewer than ``fewest`` of the documents."""
         rows = self._counts[[self.row_of[document] for document in documents]]
         column_of = np.full(len(self._ids), -1, np.int32)
         if fixed_vocab:
             vocabulary = vectorizer.vocabulary_
-            column_of[[self._ids[term] for term in vocabulary]] = list(vocabulary.values())
+            ids = np.fromiter(map(self._ids.__getitem__, vocabulary), np.intp)
+            column_of[ids] = np.fromiter(vocabulary.values(), np.int32)
         else:  # columns are numbered as their terms first come
             first = np.full(len(self._ids), rows.nnz)
             np.minimum.at(first, rows.indices, np.arange(rows.nnz))
-            present = rows.indices[np.sort(first[first < rows.nnz])]
+            is_kept = np.bincount(rows.indices, minlength=len(first)) >= max(fewest, 1)
+            present = rows.indices[np.sort(first[is_kept])]
             column_of[present] = np.arange(len(present))
             columns = column_of[self._id_of_term]
             vocabulary = dict(
@@ -88,7 +94,9 @@ class _Corpus:
 
     def count_for(self, vectorizer: Any, documents: Any, fixed_vocab: bool) -> tuple[dict, Any]:
         """In place of the vectorizer's own counting. All the rest of its work is its own."""
-        vocabulary, counts = self._count(vectorizer, documents, fixed_vocab)
+        # It would drop the rare terms too, but one at a time.
+        fewest = vectorizer.min_df if isinstance(vectorizer.min_df, Integral) else 1
+        vocabulary, counts = self._count(vectorizer, documents, fixed_vocab, int(fewest))
         if self._layout is None or not vocabulary:
             return type(vectorizer)._count_vocab(vectorizer, documents, fixed_vocab)
         return vocabulary, self._layout(counts)

@@ -4,12 +4,14 @@ from swarm_search._shortcuts import boosters, paths
 from swarm_search._shortcuts.base import Shortcut
 from swarm_search._shortcuts.linear import LeastSquares
 from swarm_search._shortcuts.neighbors import Neighbors
+from swarm_search._shortcuts.sigmoid import SigmoidKernel
 from swarm_search._shortcuts.svm import SupportVectors
 from swarm_search._shortcuts.trees.boosting import CompiledBoosting
 from swarm_search._shortcuts.trees.forests import Forests
 
 SHORTCUTS: list[Shortcut] = [
     SupportVectors(),
+    SigmoidKernel(),
     Forests(),
     CompiledBoosting(),
     Neighbors(),

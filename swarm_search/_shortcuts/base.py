@@ -195,7 +195,7 @@ class Shortcut(ABC):
         """How many threads can share its work; 0 if that needs processes."""
         return 0
 
-    def applies(self, tuned: set[str], has_equivalents: bool) -> bool:
+    def applies(self, settings: Settings, tuned: set[str], has_equivalents: bool) -> bool:
         """Whether it has anything to offer a trial with these tuned parameters."""
         return True
 

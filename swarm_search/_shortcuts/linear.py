@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
+from sklearn import config_context
 
 from swarm_search._compat import is_class
 from swarm_search._records import FoldData, Unsupported
@@ -51,7 +52,8 @@ def _descend(X: np.ndarray, y: np.ndarray, settings: Settings, estimator: Any) -
     """From zero, as the estimator does. A warm start would stop somewhere else."""
     options = {name: settings[name] for name in ("positive", "tol", "max_iter")}
     options |= {"l1_ratio": settings.get("l1_ratio", 1.0), "alphas": [settings["alpha"]]}
-    return estimator.path(X, y, precompute=False, check_input=False, **options)[1][:, 0]
+    with config_context(skip_parameter_validation=True):
+        return estimator.path(X, y, precompute=False, check_input=False, **options)[1][:, 0]
 
 
 class LeastSquares(Shortcut):

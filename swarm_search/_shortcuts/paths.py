@@ -33,7 +33,7 @@ class Path(Shortcut):
     def cut(self, model: Any, size: int, context: FoldContext) -> Any:
         """The model that a fit of this size gives; None if it cannot be read off ``model``."""
 
-    def applies(self, tuned: set[str], has_equivalents: bool) -> bool:
+    def applies(self, settings: Settings, tuned: set[str], has_equivalents: bool) -> bool:
         return has_equivalents or bool(self.sizes & tuned)
 
     def _allowed(self, kind: type, name: str) -> tuple | None:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.svm import SVC, SVR
 from sklearn.utils import compute_class_weight
 
-from swarm_search._loading import SMO_CODE
+from swarm_search._loading import SMO_CODE, Code
 from swarm_search._records import FoldData, Kind, Unsupported
 from swarm_search._shortcuts import svm_errors
 from swarm_search._shortcuts.base import (
@@ -102,7 +102,7 @@ class _Fold:
 
 class SupportVectors(Shortcut):
     name = "support vector machines"
-    known = {
+    known: dict[str, tuple | None] = {
         **dict.fromkeys(("C", "gamma", "degree", "coef0", "epsilon", "tol", "class_weight"), ANY),
         **dict.fromkeys(("break_ties", "shrinking", "cache_size", "random_state"), ANY),
         "kernel": KERNELS,
@@ -112,7 +112,7 @@ class SupportVectors(Shortcut):
         "verbose": (False,),
     }
     fit_params = frozenset({"sample_weight"})
-    code = SMO_CODE
+    code: Code | None = SMO_CODE
     needs_working_memory = True
 
     def covers(self, kind: type) -> bool:
@@ -143,7 +143,7 @@ class SupportVectors(Shortcut):
             raise Unsupported('break_ties does not go with decision_function_shape="ovo"')
 
     def fit(self, family: list[Settings], context: FoldContext) -> Predict:
-        context.load_compiled(self.code)
+        context.load_compiled(SMO_CODE)
         by_distance = family[0]["kernel"] == "rbf"
         name = (self.name, type(context.estimator), by_distance)
         fold = context.prepared(name, lambda data: _Fold(data, context, by_distance))

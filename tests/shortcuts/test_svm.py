@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_diabetes, load_wine, make_classification, make_regression
 from sklearn.metrics import make_scorer
@@ -21,6 +22,7 @@ from sklearn.utils import compute_sample_weight
 
 from swarm_search import SwarmSearchCV
 from swarm_search._records import Unsupported
+from swarm_search._shortcuts.sigmoid import SigmoidKernel
 from swarm_search._shortcuts.svm import SupportVectors
 from swarm_search.svm import _voting as voting
 from swarm_search.svm._compiled_kernel import _decay
@@ -148,7 +150,6 @@ class Subclass(SVC):
         (Subclass(), {}),
         (SVC(probability=True, random_state=0), {"scoring": "neg_log_loss"}),
         (SVC(max_iter=5), {}),
-        (SVC(kernel="sigmoid"), {}),
         (SVC(kernel="poly", coef0=-1), {}),
         (SVC(kernel=lambda a, b: a @ b.T), {}),
         (SVC(kernel="precomputed"), {"X": IRIS[0] @ IRIS[0].T}),
@@ -259,3 +260,13 @@ def test_a_parameter_that_a_later_release_adds_is_not_ignored(monkeypatch):
     monkeypatch.setattr(SVC, "get_params", lambda self, deep=True: get_params(self) | {"new": 1})
     with pytest.raises(Unsupported, match="'new'"):
         by_engine(SVC(), *IRIS, IRIS[0])
+
+
+@pytest.mark.parametrize("model", [SVC(class_weight="balanced"), SVR()])
+@given(seed=st.integers(0, 999), C=st.sampled_from([1e-3, 1, 100]), coef0=st.sampled_from([0, -1]))
+def test_a_sigmoid_kernel_gives_libsvms_own_model(model, seed, C, coef0):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(200, 1 + seed % 40)).round(seed % 5), rng.integers(3, size=150)
+    model = clone(model).set_params(kernel="sigmoid", C=C, coef0=coef0)
+    stand_in, margins, *_ = by_shortcut(SigmoidKernel(), model, X[:150], y, X[150:])
+    assert_allclose(margins, stand_in.outputs_of(model.fit(X[:150], y), X[150:]), atol=1e-10)

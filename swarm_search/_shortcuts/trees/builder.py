@@ -25,7 +25,7 @@ class TreeBuilder:
 
         self._is_sparse = sparse.issparse(X)
         self._X, self._y = (
-            X.tocsc().sorted_indices() if self._is_sparse else X,
+            X.tocsc().sorted_indices() if self._is_sparse else np.asfortranarray(X),
             y[:, None].astype(float),
         )
         has_nan = None if self._is_sparse else np.isnan(X).any(axis=0)
