@@ -139,4 +139,79 @@ GRIDS = {
     ),
 }
 # These were written after the shortcuts, none of which was changed to suit them.
-UNSEEN: dict[str, Grid] = {}
+UNSEEN = {
+    "forest, entropy, 10 folds": Grid(
+        "vowel",
+        Forest(random_state=7),
+        {"n_estimators": [100, 200, 300], "criterion": ["gini", "entropy"], "max_depth": [8, None]},
+        cv=10,
+    ),
+    "forest, 19,020 rows": Grid(
+        "magic",
+        Forest(random_state=42, class_weight="balanced_subsample"),
+        {"n_estimators": [25, 50], "max_depth": [10, 20], "min_samples_leaf": [1, 4]},
+        "frame",
+        3,
+        "roc_auc",
+    ),
+    "regression forest, features": Grid(
+        "airfoil",
+        RegressionForest(),
+        {"n_estimators": [100, 200], "max_features": ["sqrt", 1.0], "max_depth": [10, None]}
+        | SPLITS,
+        cv=3,
+        scoring="neg_mean_absolute_error",
+    ),
+    "XGBoost, categories": Grid(
+        "diamonds",
+        XGBRegressor(enable_categorical=True),
+        {"n_estimators": [100, 200, 300], "max_depth": [3, 5], "learning_rate": [0.05, 0.1]},
+        "categories",
+        3,
+        "neg_root_mean_squared_error",
+    ),
+    "LightGBM, four classes": Grid(
+        "vehicle",
+        LGBMClassifier(verbose=-1),
+        {
+            "n_estimators": [100, 200],
+            "max_depth": [3, 5],
+            "learning_rate": [0.05, 0.1],
+            "subsample": [0.8, 1.0],
+        },
+        scoring="f1_macro",
+    ),
+    "SVC, three kernels": Grid(
+        "segment",
+        svm.SVC(class_weight="balanced"),
+        {"C": [0.1, 1, 10, 100], "kernel": ["linear", "rbf", "poly"], "gamma": ["scale", 0.01]},
+        "scaled",
+    ),
+    "neighbours, 10 values": Grid(
+        "spambase",
+        neighbors.KNeighborsClassifier(),
+        {"n_neighbors": range(1, 11), "p": [1, 2]} | WEIGHTS,
+        "scaled",
+    ),
+    "logistic regression, two solvers": Grid(
+        "credit_default",
+        linear_model.LogisticRegression(random_state=0),
+        {"C": [0.01, 0.1, 1, 10], "solver": ["lbfgs", "liblinear"], "max_iter": [100, 500]},
+        "scaled",
+        3,
+        "roc_auc",
+    ),
+    "regression tree": Grid(
+        "california_housing",
+        tree.DecisionTreeRegressor(random_state=42),
+        {"max_depth": [5, 10, 15, None]} | SPLITS | LEAVES,
+    ),
+    "AdaBoost": Grid(
+        "german",
+        ensemble.AdaBoostClassifier(random_state=0),
+        {"n_estimators": [50, 100, 200], "learning_rate": [0.1, 0.5, 1]},
+    ),
+    "ridge, 30 values": Grid(
+        "compactiv", linear_model.Ridge(), {"alpha": np.logspace(-3, 3, 30)}, "scaled", 10
+    ),
+}

@@ -117,7 +117,17 @@ def racing(history: History, order: list[int], generation: Sequence[Trial]) -> l
         for trial, n in zip(waiting, n_run, strict=True)
     ]
     best = max(range(len(waiting)), key=lambda row: float(f"{promise[row]:.12g}"))
-    return _next_step(history, order, [waiting[best]]) if promise[best] > -math.inf else []
+    if promise[best] == -math.inf:
+        return []
+    # A larger relative that is still in the race would otherwise be fitted from the start again.
+    family = family_of(waiting[best])
+    fits = [
+        Fit(trial, fit.fold)
+        for fit in _in_turn(history, order, waiting[best])[:step]
+        for trial, own in zip(waiting, promise, strict=True)
+        if own > -math.inf and family_of(trial) == family and fit.fold not in history.results[trial]
+    ]
+    return with_relatives(history, fits)
 
 
 def likely(
@@ -166,8 +176,15 @@ def reviving(history: History, order: list[int]) -> list[Fit]:
     tops = {trials[row].branch: trials[row] for row in order_of_merit[::-1]}
     if unfinished := [*filter(history.is_open, tops.values())]:
         return _next_step(history, order, unfinished)
-    if (n_lacking := FEWEST_COMPLETE - np.count_nonzero(~is_open)) > 0:
-        best_open = order_of_merit[is_open[order_of_merit]][:n_lacking]
-        return _next_step(history, order, [trials[row] for row in best_open])
+    # Relatives have much the same luck, so a family counts once.
+    families = [family_of(trial) for trial in trials]
+    complete = {families[row] for row in np.flatnonzero(~is_open)}
+    others = [row for row in order_of_merit if families[row] not in complete]
+    if others and len(complete) < FEWEST_COMPLETE:
+        return _next_step(history, order, [trials[others[0]]])
     chances = _racing.chances(scores, ease, variance, history.best_score) * is_open
-    return _next_step(history, order, [trials[row] for row in _racing.to_revive(chances)])
+    likeliest = {families[row]: row for row in chances.argsort(kind="stable")}
+    rows = np.array(sorted(likeliest.values()))
+    return _next_step(
+        history, order, [trials[row] for row in rows[_racing.to_revive(chances[rows])]]
+    )

@@ -67,8 +67,11 @@ def test_a_close_row_is_revived_and_a_hopeless_one_is_not():
 
 
 def test_no_row_is_ruled_out_before_three_are_complete():
-    history = history_of([[0.8, 0.8], [0.1, NAN], [0.3, NAN], [0.2, NAN]])
-    assert rows_of(_next_fits.reviving(history, [0, 1])) == [2, 3]
+    history, revived = history_of([[0.8, 0.8], [0.1, NAN], [0.3, NAN], [0.2, NAN]]), []
+    while fits := _next_fits.reviving(history, [0, 1]):
+        revived += rows_of(fits)
+        history.record(*fits, Result({"test_score": history.mean(fits[0].trial)}))
+    assert revived == [2, 3]
 
 
 def test_the_best_row_of_each_dict_is_revived_however_poor():
