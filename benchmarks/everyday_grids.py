@@ -40,6 +40,12 @@ GRIDS = {
     ),
     "forest, with NaN": Grid("pima", Forest(random_state=1), DEPTHS, "gaps"),
     "forest, one-hot": Grid("german", Forest(), DEPTHS | LEAVES, "one-hot", 3, "roc_auc"),
+    "forest, entropy, 10 folds": Grid(
+        "vowel",
+        Forest(random_state=7),
+        {"n_estimators": [100, 200, 300], "criterion": ["gini", "entropy"], "max_depth": [8, None]},
+        cv=10,
+    ),
     "regression forest": Grid(
         "concrete",
         RegressionForest(random_state=0),
@@ -140,11 +146,18 @@ GRIDS = {
 }
 # These were written after the shortcuts, none of which was changed to suit them.
 UNSEEN = {
-    "forest, entropy, 10 folds": Grid(
-        "vowel",
-        Forest(random_state=7),
-        {"n_estimators": [100, 200, 300], "criterion": ["gini", "entropy"], "max_depth": [8, None]},
-        cv=10,
+    "extra trees": Grid(
+        "splice",
+        ensemble.ExtraTreesClassifier(random_state=0),
+        {"n_estimators": [50, 100, 150], "max_depth": [None, 15, 30], "min_samples_split": [2, 5]},
+        cv=3,
+    ),
+    "SVR": Grid(
+        "winequality_red",
+        svm.SVR(),
+        {"C": [0.1, 1, 10], "gamma": ["scale", 0.01, 1], "epsilon": [0.1, 0.3]},
+        "scaled",
+        scoring="neg_mean_squared_error",
     ),
     "forest, 19,020 rows": Grid(
         "magic",

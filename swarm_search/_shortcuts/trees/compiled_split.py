@@ -98,6 +98,25 @@ def _split_merit(
 
 
 @inlined
+def _surely_below(
+    best: float, weight: float, amount: float, node: Node, rules: Rules, scratch: Scratch
+) -> bool:
+    """Most cuts by entropy can be ruled out from a table, which spares their logarithms."""
+    terms, sides = scratch.n_log_n, scratch.sides
+    if not len(terms):
+        return False
+    other, rest = node[WEIGHT] - weight, node[AMOUNTS] - amount
+    rough = -terms[u64(weight)] - terms[u64(other)]
+    if rules.n_slots == 1:
+        rough += terms[u64(amount)] + terms[u64(weight - amount)]
+        rough += terms[u64(rest)] + terms[u64(other - rest)]
+    else:
+        for k in range(AMOUNTS, sides.shape[1]):
+            rough += terms[u64(sides[LEFT, k])] + terms[u64(sides[WHOLE, k] - sides[LEFT, k])]
+    return rough < best - 1e-9 * node[WEIGHT]
+
+
+@inlined
 def _sum_by_rank(
     table: Table, labels: Labels, scratch: Scratch, rows: np.ndarray, feature: int
 ) -> None:
@@ -122,9 +141,15 @@ def _sum_by_rank(
 
 @inlined
 def _best_cut(
-    table: Table, rules: Rules, scratch: Scratch, node: Node, feature: int, missing_left: bool
+    table: Table,
+    rules: Rules,
+    scratch: Scratch,
+    node: Node,
+    feature: int,
+    missing_left: bool,
+    best: float,
 ) -> tuple[float, float, bool]:
-    """From the sums by rank: the best merit, its threshold, and whether the feature varies."""
+    """From the sums by rank: any merit above ``best``, its threshold, and if the feature varies."""
     values = table.values[feature]
     bins, words, groups, sides = scratch.bins, scratch.words, scratch.groups, scratch.sides
     sides[LEFT, :] = count = weight = amount = 0.0
@@ -133,7 +158,7 @@ def _best_cut(
         count, weight, amount = bins[last, COUNT], bins[last, WEIGHT], bins[last, AMOUNTS]
         for k in range(AMOUNTS, bins.shape[1]):
             sides[LEFT, k] = bins[last, k]
-    best, below, above = -np.inf, np.float32(0), np.float32(0)
+    below = above = np.float32(0)
     lowest = previous = np.float32(np.inf)
     for g in range((table.n_ranks[feature] >> 12) + 1):
         group, groups[g] = groups[g], 0
@@ -145,7 +170,9 @@ def _best_cut(
                 rank = w << u64(6) | trailing_zeros(word)
                 word &= word - u64(1)
                 value = values[rank]
-                if value > previous + SAME_VALUE:
+                if value > previous + SAME_VALUE and not _surely_below(
+                    best, weight, amount, node, rules, scratch
+                ):
                     found = _split_merit(count, weight, amount, node, sides, rules)
                     if found > best:
                         best, below, above = found, previous, value
@@ -227,7 +254,7 @@ def best_split(
                 _sum_by_rank(table, labels, scratch, rows, feature)
                 if table.values[feature, last] == np.inf and scratch.bins[last, COUNT]:
                     side = TO_LEFT if side == TO_RIGHT else TO_RIGHT
-                cut = _best_cut(table, rules, scratch, node, feature, side == TO_LEFT)
+                cut = _best_cut(table, rules, scratch, node, feature, side == TO_LEFT, best)
             found, threshold, varies = cut
             if found > best:
                 best, best_feature, best_threshold, best_side = found, feature, threshold, side

@@ -17,6 +17,7 @@ from swarm_search._shortcuts.trees.compiled_split import (
 )
 from swarm_search._shortcuts.trees.records import (
     AT_BINS,
+    ENTROPY,
     SQUARES,
     UNLIMITED,
     Labels,
@@ -149,8 +150,15 @@ def _split(table: Table, rows: np.ndarray, nodes: np.ndarray, number: int, child
 
 
 @compiled
-def _scratch(table: Table, rules: Rules, seed: int) -> Scratch:
+def _scratch(table: Table, labels: Labels, rules: Rules, seed: int) -> Scratch:
     n_features, n_ranks = table.values.shape
+    total, has_table = 0.0, rules.criterion == ENTROPY
+    for row in range(len(labels.weight) * has_table):
+        total += labels.weight[row]
+        has_table &= labels.weight[row] % 1 == 0 and total <= 8 * len(labels.weight)
+    n_log_n = np.zeros(int(total) + 1 if has_table else 0)
+    for n in range(1, len(n_log_n)):
+        n_log_n[n] = n * np.log2(n)
     return Scratch(
         np.zeros((n_ranks, AMOUNTS + rules.n_slots)),
         np.zeros(n_ranks // 64 + 1, np.uint64),
@@ -159,6 +167,7 @@ def _scratch(table: Table, rules: Rules, seed: int) -> Scratch:
         np.arange(n_features),
         np.zeros(n_features, np.int64),
         np.full(1, seed),
+        n_log_n,
     )
 
 
@@ -187,7 +196,7 @@ def grow(
     """
     capacity = 2 * min(len(rows), rules.max_leaves, 1 << min(rules.max_depth, 32))
     nodes, sums = np.empty(capacity, NODE), np.empty((capacity, AMOUNTS + rules.n_slots))
-    scratch, waiting = _scratch(table, rules, seed), np.zeros(capacity, np.int64)
+    scratch, waiting = _scratch(table, labels, rules, seed), np.zeros(capacity, np.int64)
     root = nodes[0]
     root.start, root.end, root.depth, root.n_constants, root.parent = 0, len(rows), 0, 0, 0
     n_nodes, n_waiting, n_examined = np.int64(1), 1, np.int64(0)

@@ -78,6 +78,7 @@ class Scratch(NamedTuple):
     order: np.ndarray  # of the features
     constants: np.ndarray  # the features that do not vary on the path to the node
     state: np.ndarray  # of the random generator
+    n_log_n: np.ndarray  # for each sum of whole weights; empty unless the criterion is entropy
 
 
 class Grown(NamedTuple):
