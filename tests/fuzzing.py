@@ -73,6 +73,8 @@ LOGISTIC = BALANCE | {
     "l1_ratio": [0.0, 0.5, 1.0],
     "solver": ["lbfgs", "liblinear", "saga", "newton-cg"],
 }
+if "penalty" not in linear_model.LogisticRegression().get_params():  # scikit-learn 1.10
+    del LOGISTIC["penalty"]
 PERCEPTRON = {
     "solver": ["adam", "sgd", "lbfgs"],
     "learning_rate": ["constant", "adaptive"],

@@ -131,9 +131,8 @@ def test_4_the_best_row_of_each_dict_is_complete(seed):
 def test_4_leave_one_out_on_sorted_rows_keeps_the_best_and_stays_in_range(seed):
     X, y = IRIS[0][50::2], IRIS[1][50::2]
     model, grid = KNeighborsClassifier(), {"n_neighbors": [49, 1, 7, 45, 48, 30]}
-    raced = SwarmSearchCV(model, grid, cv=LeaveOneOut(), racing="always", random_state=seed).fit(
-        X, y
-    )
+    raced = SwarmSearchCV(model, grid, cv=LeaveOneOut(), racing="always", random_state=seed)
+    raced.set_params(engine="estimator").fit(X, y)  # one query would score every row
     assert raced.best_score_ == SwarmSearchCV(model, grid, cv=LeaveOneOut()).fit(X, y).best_score_
     assert raced.cv_results_["n_splits_run"].min() < 50
     assert raced.cv_results_["mean_test_score"].min() >= 0

@@ -12,8 +12,8 @@ from swarm_search import plot
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-# That one takes half a minute, nearly all in GridSearchCV. CI runs it from the built wheel.
-EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/tune_svm.py"})
+# That one spends a long time in GridSearchCV. CI runs it from the built wheel.
+EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/tune_forest.py"})
 
 
 def code_in(page):

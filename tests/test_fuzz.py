@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from swarm_search import SwarmSearchCV
@@ -41,7 +41,9 @@ def compare(family, case):
         if "_test_" not in name and "_train_" not in name:
             continue
         column = ours.cv_results_[name]
-        if is_exact:
+        if is_exact and "_train_" in name:  # a row's distance from itself may round otherwise
+            assert_allclose(column, expected, rtol=1e-12, atol=1e-12, err_msg=name)
+        elif is_exact:
             assert_array_equal(column, expected, err_msg=name)
         elif not name.startswith("rank"):
             assert_array_equal(column[winner], expected[winner], err_msg=name)

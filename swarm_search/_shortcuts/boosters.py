@@ -4,7 +4,7 @@ from copy import copy
 from typing import Any
 
 from swarm_search._compat import is_model
-from swarm_search._records import Unsupported
+from swarm_search._records import FoldData, Unsupported
 from swarm_search._shortcuts.base import ANY, FoldContext, Settings
 from swarm_search._shortcuts.paths import Path
 
@@ -63,14 +63,21 @@ class LightGBM(Booster):
     def covers(self, kind: type) -> bool:
         return is_model(kind, "lightgbm", "LGBM")
 
+    def train(self, model: Any, data: FoldData, fit_params: dict[str, Any]) -> None:
+        # A round that finds no split leaves no tree. With sampling, a later one may find one.
+        kept: list[int] = []
+        count = [lambda state: kept.append(state.model.current_iteration())]
+        super().train(model, data, fit_params | {"callbacks": count})
+        model._rounds_kept = kept
+
     def cut(self, model: Any, size: int, context: FoldContext) -> Any:
-        booster = model.booster_
+        booster, n_kept = model.booster_, model._rounds_kept[size - 1]
         if not context.scorer_sees_model:
             # It then predicts with so many rounds. A copy would cost a tenth of the fit.
-            booster.best_iteration = size
+            booster.best_iteration = n_kept
             return model
         smaller = copy(model)
-        smaller._Booster = type(booster)(model_str=booster.model_to_string(size))
+        smaller._Booster = type(booster)(model_str=booster.model_to_string(n_kept))
         smaller._other_params = dict(model._other_params)
         return smaller.set_params(n_estimators=size)
 

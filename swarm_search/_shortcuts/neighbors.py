@@ -1,7 +1,8 @@
 """Scores many values of ``n_neighbors`` and ``weights`` from one query of the user's estimator."""
 
 import math
-from functools import lru_cache
+from copy import copy
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -75,20 +76,24 @@ class _Query:
         all_distances, all_rows = map(np.vstack, zip(*found, strict=True))
         return all_distances, all_rows
 
+    def average(self, distances: np.ndarray, rows: np.ndarray, by: str | None) -> np.ndarray:
+        """By the estimator's own ``predict``, whose sums round in another way in each release."""
+        model = copy(self._model)
+        model.weights = by
+        model.kneighbors = lambda X, return_distance=True: (
+            (distances, rows) if return_distance else rows
+        )
+        return model.predict(None)[:, None]
+
 
 @np.errstate(all="ignore")
 def _vote(targets: Targets, distances: np.ndarray, rows: np.ndarray, by: str | None) -> np.ndarray:
-    """Each class's share of the votes, or the mean target."""
+    """Each class's share of the votes."""
     weights = np.ones(rows.shape)
     if by == "distance":
         weights = 1 / distances
         same = np.isinf(weights)  # a point that is in the training set takes its own label
         weights = np.where(same.any(axis=1, keepdims=True), same, weights)
-    if not targets.n_classes:
-        values = targets.y_train[rows]
-        if by != "distance":
-            return values[..., None].mean(axis=1)
-        return ((values * weights).sum(axis=1) / weights.sum(axis=1)).astype(float)[:, None]
     cells = targets.coded[rows] + targets.n_classes * np.arange(len(rows))[:, None]
     votes = np.bincount(cells.ravel(), weights.ravel(), len(rows) * targets.n_classes)
     votes = votes.reshape(len(rows), -1)
@@ -140,11 +145,11 @@ class Neighbors(Shortcut):
         )
         targets = query.targets
         model = ShareClassifier(targets.classes) if targets.n_classes else Regressor()
-
+        combine = partial(_vote, targets) if targets.n_classes else query.average
         nearest = lru_cache(maxsize=1)(query.nearest)  # both weights come in turn
 
         def predict(settings: Settings) -> Prediction:
-            outputs = _vote(targets, *nearest(settings["n_neighbors"]), settings["weights"])
+            outputs = combine(*nearest(settings["n_neighbors"]), settings["weights"])
             return Prediction(model, outputs, targets)
 
         return predict

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from swarm_search._compat import is_model
-from swarm_search._records import Unsupported
+from swarm_search._records import FoldData, Unsupported
 from swarm_search._shortcuts.base import ANY, Fitted, FoldContext, Predict, Settings, Shortcut
 from swarm_search._shortcuts.equivalents import rule_for
 
@@ -33,6 +33,9 @@ class Path(Shortcut):
     def cut(self, model: Any, size: int, context: FoldContext) -> Any:
         """The model that a fit of this size gives; None if it cannot be read off ``model``."""
 
+    def train(self, model: Any, data: FoldData, fit_params: dict[str, Any]) -> None:
+        model.fit(data.X_fit, data.y_train, **fit_params)
+
     def applies(self, settings: Settings, tuned: set[str], has_equivalents: bool) -> bool:
         return has_equivalents or bool(self.sizes & tuned)
 
@@ -52,7 +55,7 @@ class Path(Shortcut):
         def fit_at(settings: Settings) -> Any:
             data, model = context.load().writable(), context.configured(settings)
             try:
-                model.fit(data.X_fit, data.y_train, **context.fit_params)
+                self.train(model, data, context.fit_params)
             except Exception as error:
                 raise Unsupported("the fit failed") from error
             return model

@@ -208,3 +208,11 @@ def test_no_booster_is_imported_unless_the_user_has():
         SwarmSearchCV(AdaBoostClassifier(), {"n_estimators": [1, 2]}, n_jobs=2).fit(*IRIS)
         assert not {"xgboost", "lightgbm", "catboost", "imblearn"} & set(sys.modules)
     """)
+
+
+@pytest.mark.parametrize("scoring", [None, inspecting])
+def test_a_round_of_lightgbm_that_finds_no_split_still_counts(scoring):
+    model = LGBMRegressor(verbose=-1, n_jobs=1, extra_trees=True, min_child_samples=35)
+    assert model.set_params(n_estimators=12).fit(X[:100, :1], y[:100]).n_estimators_ < 12
+    grid = {"n_estimators": range(1, 13)}
+    assert_same_results(*both(model, grid, X[:, :1], y, cv=3, scoring=scoring))
