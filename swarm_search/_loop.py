@@ -83,12 +83,12 @@ class Loop:
                 history.record(fit, result)
         else:
             self.checkpoint.note_generation(generation)
-        if order and history.metrics.best_mean_wins:
+        if order and history.metrics.best_mean_wins:  # a callable scorer may have changed that
             ahead = partial(_next_fits.likely, history, order, generation, self.workers.peek)
-            while self._run(_next_fits.racing(history, order, generation), ahead):
+            while self._make_fits(_next_fits.racing(history, order, generation), ahead):
                 pass
         else:
-            self._run(_next_fits.remaining(history, generation))
+            self._make_fits(_next_fits.remaining(history, generation))
         if self._is_late():
             self._finish_one(generation)
         history.end_generation(self.elapsed(), self.workers.n_fits)
@@ -100,14 +100,16 @@ class Loop:
             self.stop_reason = "max_time"
         for row in np.argsort(-_next_fits.estimates(self.history, generation)[0], kind="stable"):
             if self.history.leader is None:
-                self._run(_next_fits.remaining(self.history, [generation[row]]), timed=False)
+                self._make_fits(_next_fits.remaining(self.history, [generation[row]]), timed=False)
 
     def _close(self) -> tuple[Table, int | None]:
         """Run fits until no dropped trial, and no shortcut's error, could change the winner."""
         history, n_seen = self.history, -1
         while True:
-            if history.n_recorded > n_seen:
-                while self.fold_order and self._run(_next_fits.reviving(history, self.fold_order)):
+            if history.n_recorded > n_seen:  # a check that agrees changes no score
+                while self.fold_order and self._make_fits(
+                    _next_fits.reviving(history, self.fold_order)
+                ):
                     history.extend_last_generation(self.elapsed(), self.workers.n_fits)
                 table, n_seen = Table(history), history.n_recorded
                 row = self.choose(table)
@@ -123,12 +125,12 @@ class Loop:
                 history, winner
             )
             meanwhile = self.refit_early and partial(self.refit_early, winner)
-            if self._run(fits, timed=False, meanwhile=meanwhile):
+            if self._make_fits(fits, timed=False, meanwhile=meanwhile):
                 return True
             is_exhaustive = not (self.new_sampler or self.fold_order)
-            if is_exhaustive and self._run(_confirmation.of_grid(history, table.means[row])):
+            if is_exhaustive and self._make_fits(_confirmation.of_grid(history, table.means[row])):
                 return True
-        return self._run(_confirmation.of_other_shortcuts(history))
+        return self._make_fits(_confirmation.of_other_shortcuts(history))
 
     def _run_again(self, table: Table, row: int | None) -> tuple[Table, int | None]:
         """A shortcut was wrong, so all that followed from its scores is in doubt."""
@@ -139,14 +141,14 @@ class Loop:
             return self._close()
         return self.run()
 
-    def _run(
+    def _make_fits(
         self,
         fits: list[Fit],
         ahead: Callable[[], Iterable[list[Fit]]] = tuple,
         timed: bool = True,
         meanwhile: Callable[[], None] | None = None,
     ) -> bool:
-        """Whether any of the fits was made."""
+        """Whether any was made. ``ahead`` names fits for idle workers; see ``Scheduler.run``."""
         n_made = 0
         deadline = self.deadline if timed else math.inf
         for fit, result in self.workers.run(fits, ahead, deadline, meanwhile):

@@ -5,10 +5,16 @@ import re
 import runpy
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
+from sklearn.naive_bayes import GaussianNB
 
 import swarm_search
 from swarm_search import plot
+from swarm_search._evaluation import plan
+from tests.helpers import assert_same_results, both
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -41,6 +47,22 @@ def test_the_code_of_a_page_runs(page, elsewhere):
 def test_an_example_runs(script, elsewhere, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame, np.ndarray.tolist])
+def test_the_example_of_a_shortcut_gives_grid_searchs_table(container, monkeypatch):
+    names = {}
+    exec(
+        code_in(ROOT / "docs/architecture.md").partition("import numpy as np\nfrom sklearn.data")[
+            0
+        ],
+        names,
+    )
+    monkeypatch.setattr(plan, "SHORTCUTS", [names["Smoothing"]()])
+    X, y = load_wine(return_X_y=True)
+    ours, theirs = both(GaussianNB(), {"var_smoothing": [1, 1e-9, 1e-3]}, container(X), y)
+    assert_same_results(ours, theirs)
+    assert set(ours.cv_results_["engine"]) == {"fast"}
 
 
 def test_links_lead_somewhere():

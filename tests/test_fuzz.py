@@ -4,13 +4,17 @@ A long run: ``pytest tests/test_fuzz.py --fuzz=400 -rP``, which also prints the 
 """
 
 import random
+import warnings
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 
 from swarm_search import SwarmSearchCV
@@ -27,7 +31,17 @@ def outcome(kind, case, **own):
         return error
 
 
+def would_hang(case):
+    """libsvm takes hours over a few of the grids, and cannot be interrupted."""
+    limits = {name: 300_000 for name in case.model.get_params() if name.endswith("max_iter")}
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        outcome(GridSearchCV, replace(case, model=clone(case.model).set_params(**limits)))
+    return any(warning.category is ConvergenceWarning for warning in caught)
+
+
 def compare(family, case):
+    if family in BOUNDED and would_hang(case):
+        return "too slow to run"
     ours, theirs = outcome(SwarmSearchCV, case, n_candidates=999), outcome(GridSearchCV, case)
     if isinstance(theirs, Exception):
         assert type(ours) is type(theirs), (ours, theirs)
@@ -41,9 +55,10 @@ def compare(family, case):
         if "_test_" not in name and "_train_" not in name:
             continue
         column = ours.cv_results_[name]
-        if is_exact and "_train_" in name:  # a row's distance from itself may round otherwise
-            assert_allclose(column, expected, rtol=1e-12, atol=1e-12, err_msg=name)
-        elif is_exact:
+        if name.startswith("rank"):  # there, a NaN ties with a score below -1e16
+            has_mean = ~np.isnan(theirs.cv_results_[name.replace("rank", "mean")])
+            column, expected = column * has_mean, expected * has_mean
+        if is_exact:
             assert_array_equal(column, expected, err_msg=name)
         elif not name.startswith("rank"):
             assert_array_equal(column[winner], expected[winner], err_msg=name)
@@ -65,3 +80,15 @@ def test_a_whole_grid_has_grid_searchs_winner_and_table(family, request, eager_s
 
     one_grid()
     print(family, counts.total(), dict(counts))
+    assert counts["by a shortcut"], "no shortcut was put to the test"
+
+
+@pytest.mark.filterwarnings("ignore", "error:.*shortcut for")
+@pytest.mark.parametrize(
+    ("family", "number"),
+    [("svc", 5151), ("svr", 5028), ("neighbours", 5087), ("lightgbm", 24691), ("catboost", 5017)],
+)
+def test_a_grid_that_is_hard_to_get_right(family, number, eager_shortcuts):
+    if family not in FAMILIES:
+        pytest.skip(f"{family} is not installed")
+    compare(family, draw(family, random.Random(f"{family} {number}")))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from swarm_search._evaluation.scorer import FoldScorer, in_original_units
-from swarm_search._evaluation.scoring import responses_needed
+from swarm_search._evaluation.scoring import averages_rows, responses_needed
 from swarm_search._records import Kind, Result, Unsupported
 from swarm_search._shortcuts.base import Prediction
 
@@ -35,7 +35,7 @@ def _bounds(
     predict = in_original_units(model, targets.inverses).predict
     with np.errstate(all="ignore"):
         extremes = model.extremes(outputs, errors, truth, predict)
-    if not scorer.is_built_in:  # it need not reward the truth, nor average over rows
+    if not averages_rows(scorer.problem.scorer):
         extremes = [outputs + 4 * (each - outputs) for each in extremes] + extremes
         extremes += [outputs + errors, outputs - errors]
     sees_labels = targets.n_classes and all(

@@ -24,7 +24,6 @@ class Problem:
     def split(self, estimator: Any, fold: Fold) -> FoldData:
         X_fit, y_train = safe_split(estimator, self.X, self.y, fold.train)
         X_test, y_test = safe_split(estimator, self.X, self.y, fold.test, fold.train)
-        scored_too = None, None
-        if self.return_train_score:
-            scored_too = safe_split(estimator, self.X, self.y, fold.train)
+        # The very same objects, as in GridSearchCV: only then is a row at no distance from itself.
+        scored_too = (X_fit, y_train) if self.return_train_score else (None, None)
         return FoldData(X_fit, y_train, X_test, y_test, *scored_too)

@@ -9,8 +9,7 @@ from scipy.integrate import trapezoid
 from sklearn import metrics
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from swarm_search._compat import MultimetricScorer, PassthroughScorer
-from swarm_search._evaluation.scoring import is_built_in, sees_only_predictions
+from swarm_search._compat import MultimetricScorer, PassthroughScorer, Scorer
 
 
 def _r2(y: np.ndarray, guess: np.ndarray) -> float:
@@ -61,6 +60,7 @@ _OF_LABELS: dict[Callable, Callable] = {
     metrics.precision_score: partial(_by_class, 0),
     metrics.f1_score: partial(_by_class, 0.5),
 }
+_RANKING = ("decision_function", "predict_proba")
 _DEFAULTS: dict[Any, Callable] = {
     ClassifierMixin.score: metrics.accuracy_score,
     RegressorMixin.score: metrics.r2_score,
@@ -99,7 +99,7 @@ def _quick_form(scorer: Any, model: Any) -> Callable | None:
         metric = _DEFAULTS.get(getattr(type(model), "score", None))
         return metric and partial(_of_predictions, metric)
     metric, methods, options = scorer._score_func, scorer._response_method, scorer._kwargs
-    if metric is metrics.roc_auc_score and methods == ("decision_function", "predict_proba"):
+    if metric is metrics.roc_auc_score and methods == _RANKING:
         return None if options else partial(_of_ranking, methods)
     known = _OF_LABELS if isinstance(model, ClassifierMixin) else _OF_NUMBERS
     takes = {"average", "pos_label"} if isinstance(known.get(metric), partial) else set()
@@ -124,6 +124,7 @@ def quick(scorer: Any, has_metadata: bool) -> Any:
     if isinstance(scorer, MultimetricScorer):
         scorers = {name: quick(each, has_metadata) for name, each in scorer._scorers.items()}
         return MultimetricScorer(scorers=scorers, raise_exc=scorer._raise_exc)
-    return (
-        partial(_score, scorer) if sees_only_predictions(scorer) and is_built_in(scorer) else scorer
+    is_known = type(scorer) is Scorer and (
+        scorer._score_func in (*_OF_NUMBERS, *_OF_LABELS) or scorer._response_method == _RANKING
     )
+    return partial(_score, scorer) if is_known or type(scorer) is PassthroughScorer else scorer

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from sklearn.metrics import max_error, median_absolute_error
+
 from swarm_search._compat import MultimetricScorer, PassthroughScorer, Scorer, apply_scorer
 from swarm_search._records import Result
 
@@ -28,6 +30,12 @@ def is_built_in(scorer: Any) -> bool:
         str(getattr(getattr(each, "_score_func", each), "__module__", "")).startswith("sklearn.")
         for each in scorers_in(scorer)
     )
+
+
+def averages_rows(scorer: Any) -> bool:
+    """Whether every metric is known to reward the truth, and to rest on many rows."""
+    functions = (getattr(each, "_score_func", None) for each in scorers_in(scorer))
+    return is_built_in(scorer) and not {max_error, median_absolute_error}.intersection(functions)
 
 
 class _Failed(float):

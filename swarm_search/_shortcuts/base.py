@@ -142,7 +142,7 @@ def _is_valid(kind: Any, name: str, value: Any) -> bool:
 
 
 class Shortcut(ABC):
-    """A faster way to the predictions of a family of estimators.
+    """A faster way to the predictions of some estimators.
 
     It declines by raising ``Unsupported``. Any other exception is a bug, and the user is warned,
     unless the estimator fails on that fit too.
@@ -170,7 +170,7 @@ class Shortcut(ABC):
 
     @abstractmethod
     def covers(self, kind: type) -> bool:
-        """Whether this very class is of the family. A subclass may do anything."""
+        """Whether this very class is one that it knows. A subclass may do anything."""
 
     @abstractmethod
     def fit(self, family: list[Settings], context: FoldContext) -> Predict:

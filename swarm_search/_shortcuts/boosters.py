@@ -3,6 +3,8 @@
 from copy import copy
 from typing import Any
 
+import numpy as np
+
 from swarm_search._compat import is_model
 from swarm_search._records import FoldData, Unsupported
 from swarm_search._shortcuts.base import ANY, FoldContext, Settings
@@ -104,6 +106,9 @@ class CatBoost(Booster):
             raise Unsupported("CatBoost picks its learning rate by the rounds; set learning_rate")
 
     def cut(self, model: Any, size: int, context: FoldContext) -> Any:
+        # ``shrink`` refuses more trees than the model has splits, and some trees have none.
+        if size > min(model.tree_count_, np.log2(model.get_tree_leaf_counts()).sum()):
+            return None
         if size < self.FEW_ROUNDS <= model.tree_count_:
             used, given = model.get_all_params(), model.get_params()
             cheaper = ("leaf_estimation_iterations", "max_ctr_complexity")
