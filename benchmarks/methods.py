@@ -12,6 +12,7 @@ import optuna
 from flaml import CFO, tune
 from sklearn.base import clone
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, RandomizedSearchCV
 
 from benchmarks.tasks import Space, Task
@@ -37,7 +38,7 @@ def _finish(
     task: Task, model: Any, start: float, searched: float, trace: list, score: float
 ) -> Run:
     total = perf_counter() - start
-    held_out = model.score(task.held_out.X, task.held_out.y)
+    held_out = get_scorer(task.scoring)(model, task.held_out.X, task.held_out.y)
     return Run(trace, total - searched, total, score, held_out)
 
 
@@ -45,7 +46,7 @@ class Objective:
     """Scores candidates for the peers that only propose them, with no overhead of its own."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.start = task, perf_counter()
+        self.task, self.start, self.scorer = task, perf_counter(), get_scorer(task.scoring)
         self.folds = list(task.cv.split(task.train.X, task.train.y))
         self.scored: list[tuple[float, float, dict]] = []
 
@@ -53,9 +54,10 @@ class Objective:
         return clone(self.task.estimator).set_params(**clone(params, safe=False))
 
     def running_means(self, params: dict) -> Iterator[float]:
-        X, y, scores = self.task.train.X, self.task.train.y, []
-        for train, test in self.folds:
-            scores.append(self._model(params).fit(X[train], y[train]).score(X[test], y[test]))
+        scores = []
+        for fold in self.folds:
+            train, test = map(self.task.train.rows, fold)
+            scores.append(self.scorer(self._model(params).fit(train.X, train.y), test.X, test.y))
             if len(scores) == len(self.folds):
                 self.scored.append((perf_counter() - self.start, float(np.mean(scores)), params))
             yield float(np.mean(scores))
@@ -157,7 +159,7 @@ def as_grid(space: Space, n_points: int) -> Space:
 
 def _run_scikit_learn(task: Task, search: Any) -> Run:
     start = perf_counter()
-    search.fit(task.train.X, task.train.y)
+    search.set_params(scoring=task.scoring).fit(task.train.X, task.train.y)
     searched, results = perf_counter() - start - search.refit_time_, search.cv_results_
     if isinstance(search, HalvingRandomSearchCV):
         # Its own scores come from subsamples. The comparable one is found off the clock.
@@ -197,7 +199,7 @@ def run_halving(task: Task, seed: int) -> Run:
 def run_swarm(task: Task, seed: int, **settings: Any) -> Run:
     start = perf_counter()
     search = SwarmSearchCV(
-        task.estimator, task.space, cv=task.cv, random_state=seed, **settings
+        task.estimator, task.space, cv=task.cv, scoring=task.scoring, random_state=seed, **settings
     ).fit(task.train.X, task.train.y)
     history, results = search.history_, search.cv_results_
     run = _finish(task, search, start, history["elapsed"][-1], [], search.best_score_)

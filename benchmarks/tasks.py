@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble, linear_model, neighbors, svm, tree
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import get_scorer_names
+from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from xgboost import XGBClassifier, XGBRegressor
 
 from benchmarks.data import Data, load
 from swarm_search import Integer, Real
@@ -65,6 +71,51 @@ def _forest(classify: bool) -> tuple[Any, Space]:
     return model(random_state=0), [space]
 
 
+_BOOSTER = {
+    "n_estimators": Integer(20, 400, log=True),
+    "learning_rate": Real(0.01, 0.4, log=True),
+    "subsample": Real(0.5, 1),
+    "colsample_bytree": Real(0.3, 1),
+    "reg_lambda": Real(1e-3, 30, log=True),
+}
+
+
+def _lightgbm(classify: bool) -> tuple[Any, Space]:
+    model = LGBMClassifier if classify else LGBMRegressor
+    own = {"num_leaves": Integer(4, 128, log=True), "min_child_samples": Integer(2, 100, log=True)}
+    return model(subsample_freq=1, n_jobs=1, verbose=-1), [_BOOSTER | own]
+
+
+def _xgboost(classify: bool) -> tuple[Any, Space]:
+    model = XGBClassifier if classify else XGBRegressor
+    own = {"max_depth": Integer(2, 10), "min_child_weight": Real(0.3, 30, log=True)}
+    return model(enable_categorical=True, n_jobs=1), [_BOOSTER | own]
+
+
+def _perceptron(classify: bool) -> tuple[Any, Space]:
+    model = MLPClassifier if classify else MLPRegressor
+    space = {
+        "model__hidden_layer_sizes": [(16,), (64,), (32, 32)],
+        "model__activation": ["relu", "tanh"],
+        "model__alpha": Real(1e-5, 10, log=True),
+        "model__learning_rate_init": Real(1e-4, 0.1, log=True),
+    }
+    return scaled(model(max_iter=60, random_state=0)), [space]
+
+
+def _text(classify: bool) -> tuple[Any, Space]:
+    space = {
+        "words__min_df": [1, 2, 5, 10],
+        "words__max_df": [0.1, 0.5, 1.0],
+        "words__sublinear_tf": [False, True],
+        "words__use_idf": [False, True],
+        "model__C": Real(1e-3, 100, log=True),
+    }
+    return Pipeline([("words", TfidfVectorizer()), ("model", svm.LinearSVC(random_state=0))]), [
+        space
+    ]
+
+
 def _knn(classify: bool) -> tuple[Any, Space]:
     model = neighbors.KNeighborsClassifier if classify else neighbors.KNeighborsRegressor
     space = {
@@ -113,6 +164,10 @@ FAMILIES: dict[str, Callable[[bool], tuple[Any, Space]]] = {
     "boosting": _boosting,
     "histogram": _histogram,
     "forest": _forest,
+    "lightgbm": _lightgbm,
+    "xgboost": _xgboost,
+    "perceptron": _perceptron,
+    "text": _text,
     "knn": _knn,
     "models": _models,
 }
@@ -125,14 +180,26 @@ class Task:
     space: Space
     train: Data
     held_out: Data
-    cv: KFold | StratifiedKFold
+    cv: KFold | StratifiedKFold | TimeSeriesSplit
+    scoring: str
 
 
 def make_task(name: str, folder: Path | None, max_rows: int = 2000) -> Task:
-    """``name`` is ``family:data``, or ``family:data:ordered`` for unshuffled folds."""
-    family, data_name, *ordered = name.split(":")
-    data = load(data_name, folder).sample(max_rows).with_standard_target()
+    """``name`` is ``family:data``, perhaps with more words after colons.
+
+    They are ``ordered`` for unshuffled folds, ``time`` for folds that test on later rows, ``all``
+    or a number for the rows to use, and the name of a scorer.
+    """
+    family, data_name, *words = name.split(":")
+    max_rows = next((int(word) for word in words if word.isdigit()), max_rows)
+    data = load(data_name, folder, as_given="all" in words and family in ("lightgbm", "xgboost"))
+    data = (data if "all" in words else data.sample(max_rows)).with_standard_target()
     estimator, space = FAMILIES[family](data.is_classification)
+    usual = "accuracy" if data.is_classification else "r2"
+    scoring = next((word for word in words if word in get_scorer_names()), usual)
+    if "time" in words:
+        past, future = map(data.rows, np.split(np.arange(len(data.y)), [len(data.y) * 4 // 5]))
+        return Task(name, estimator, space, past, future, TimeSeriesSplit(5), scoring)
     splitter = StratifiedKFold if data.is_classification else KFold
-    cv = splitter(5) if ordered else splitter(5, shuffle=True, random_state=0)
-    return Task(name, estimator, space, *data.split(0.2), cv)
+    cv = splitter(5) if "ordered" in words else splitter(5, shuffle=True, random_state=0)
+    return Task(name, estimator, space, *data.split(0.2), cv, scoring)
