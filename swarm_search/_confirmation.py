@@ -23,14 +23,25 @@ def _check(history: History, trial: Trial, fold: int) -> Fit:
     return Fit(trial, fold, Mode.CHECK, history.results[trial][fold].signature)
 
 
-def of_winner(history: History, winner: Trial) -> list[Fit]:
-    """Its scores become the estimator's own, and the estimator itself fits one of its folds."""
-    fits, results = {fit.fold: fit for fit in _uncertain(history, winner)}, history.results[winner]
+def of_finalists(history: History, finalists: list[Trial]) -> list[Fit]:
+    """Their scores become the estimator's own, and it fits one fold of the first itself."""
+    winner, results = finalists[0], history.results[finalists[0]]
+    # Other versions come with the same fits, and might otherwise each take the lead in turn.
+    versions = [each for trial in finalists for each in history.versions[trial.number]]
+    folds = {(trial.number, fit.fold) for trial in finalists for fit in _uncertain(history, trial)}
+    fits = [
+        fit for trial in filter(history.is_complete, versions) for fit in _uncertain(history, trial)
+    ]
+    fits = [fit for fit in fits if (fit.trial.number, fit.fold) in folds]
     # A fold that must be fitted again in any case serves as the check.
-    derived = [fold for fold in [*fits, *sorted(results)] if results[fold].is_derived]
-    if derived and winner not in history.checked_trials:
-        fits[derived[0]] = _check(history, winner, derived[0])
-    return [] if winner in history.abandoned else list(fits.values())
+    due = [fit.fold for fit in fits if fit.trial is winner]
+    derived = [fold for fold in [*due, *sorted(results)] if results[fold].is_derived]
+    if derived and winner not in history.checked_trials and winner not in history.abandoned:
+        others = [
+            fit for fit in fits if (fit.trial.number, fit.fold) != (winner.number, derived[0])
+        ]
+        return [_check(history, winner, derived[0]), *others]
+    return fits
 
 
 def of_other_shortcuts(history: History) -> list[Fit]:

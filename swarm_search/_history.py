@@ -14,28 +14,28 @@ from swarm_search._records import Fit, Mode, Result, Trial, identity
 N_LEADERS = 5
 
 
-class Generation(NamedTuple):
+class Milestone(NamedTuple):
     """The state of the search when a generation ended."""
 
     elapsed: float
     n_trials: int
     n_fits: int
-    best_score: float
-    standard_error: float  # of that score
 
 
 class History:
     def __init__(self, n_splits: int, metrics: Metrics, error_score: float | str) -> None:
         self.n_splits, self.metrics = n_splits, metrics
         self.error_score = math.nan if isinstance(error_score, str) else error_score
-        self.trials: list[Trial] = []
+        self.versions: list[list[Trial]] = []  # of each candidate, by size, the largest first
+        self.trials: list[Trial] = []  # the best version of each
         self.tried: set[Hashable] = set()  # the ``identity`` of each trial's parameters
         self.families: dict[Hashable, list[Trial]] = defaultdict(list)
-        self.generations: list[Generation] = []
+        self.generations: list[Milestone] = []
         self.results: dict[Trial, dict[int, Result]] = {}  # by fold
         # On the steering metric. NaN where a fold has not run, or gave no usable score.
         self.scores: dict[Trial, np.ndarray] = {}
         self.n_unusable: dict[Trial, int] = {}  # the folds that it ran in vain
+        self._means: dict[Trial, float] = {}
         self.n_begun = self.n_recorded = 0
         self.abandoned: set[Trial] = set()  # a fit hung or crashed
         self.completed_in: dict[Trial, int] = {}  # the generation that was running
@@ -50,13 +50,20 @@ class History:
         return History(self.n_splits, self.metrics, self.error_score)
 
     def add(self, trials: list[Trial]) -> None:
+        """A smaller version follows the trial that it is read off."""
         for trial in trials:
-            trial.number, trial.generation = len(self.trials), len(self.generations)
-            self.trials.append(trial)
+            if not trial.rung:
+                self.trials.append(trial)
+                self.versions.append([])
+            self.versions[-1].append(trial)
+            trial.number, trial.generation = len(self.trials) - 1, len(self.generations)
             self.families[family_of(trial)].append(trial)
             self.tried.add(identity(trial.params))
             self.results[trial], self.scores[trial] = {}, np.full(self.n_splits, np.nan)
-            self.n_unusable[trial] = 0
+            self.n_unusable[trial], self._means[trial] = 0, math.nan
+
+    def best_versions(self, trials: Iterable[Trial]) -> list[Trial]:
+        return [self.trials[trial.number] for trial in trials if not trial.rung]
 
     def record(self, fit: Fit, result: Result) -> None:
         """A result replaces an earlier one, unless it only bears that out."""
@@ -70,13 +77,17 @@ class History:
             self.checked_shortcuts.add(results[fit.fold].shortcut)
             if not (results[fit.fold].bounds or result.ends_trial):
                 return
-        self.n_begun += not results
+        self.n_begun += not self.results[self.trials[trial.number]]
         self.n_recorded += 1
         results[fit.fold], scores = result, self.scores[trial]
         scores[fit.fold] = self.usable_score(result)
-        self.n_unusable[trial] = len(results) - int(np.count_nonzero(scores == scores))
+        usable = [score for score in scores.tolist() if score == score]
+        self.n_unusable[trial] = len(results) - len(usable)
+        self._means[trial] = float(f"{sum(usable) / len(usable):.13g}") if usable else math.nan
         if result.ends_trial:
             self.abandoned.add(trial)
+        if len(versions := self.versions[trial.number]) > 1:
+            self.trials[trial.number] = min(versions, key=self._standing)
         if len(results) == self.n_splits:
             self.completed_in.setdefault(trial, len(self.generations))
             self._rank(trial)
@@ -94,33 +105,33 @@ class History:
         return score if math.isfinite(score) else math.nan
 
     def mean(self, trial: Trial) -> float:
-        """Of its usable scores."""
-        usable = [score for score in self.scores[trial].tolist() if score == score]
-        return sum(usable) / len(usable) if usable else math.nan
+        """Of its usable scores. Rounded, so that rounding errors break no ties."""
+        return self._means[trial]
 
     def _rank(self, trial: Trial) -> None:
         rivals: Iterable[Trial] = {*self.leaders[trial.branch], trial}
-        if trial in self.leaders[trial.branch]:  # it was scored again, and may have fallen back
+        # If it was scored again, it may have fallen back.
+        if any(each.number == trial.number for each in self.leaders[trial.branch]):
             rivals = (each for each in self.completed_in if each.branch == trial.branch)
         usable = [t for t in rivals if self.is_complete(t) and self.n_unusable[t] < self.n_splits]
-        leaders = tuple(sorted(usable, key=self._standing)[:N_LEADERS])
+        rows = {self.trials[each.number] for each in usable}
+        leaders = tuple(sorted(rows, key=self._standing)[:N_LEADERS])
         if trial in leaders or leaders != self.leaders[trial.branch]:
             self.leaders[trial.branch] = leaders
             firsts = (each[0] for each in self.leaders.values() if each)
             self.leader = min(firsts, key=self._standing, default=None)
 
-    def _standing(self, trial: Trial) -> tuple[int, float, int]:
-        # Rounding errors must break no ties.
-        return self.n_unusable[trial], -float(f"{self.mean(trial):.12g}"), trial.number
+    def _standing(self, trial: Trial) -> tuple:
+        n_run, mean = len(self.results[trial]), self._means[trial]
+        merit = self.n_unusable[trial], -mean if mean == mean else math.inf
+        return trial in self.abandoned, -n_run, *merit, trial.number, -trial.rung
 
     @property
     def best_score(self) -> float:
         return math.nan if self.leader is None else self.mean(self.leader)
 
     def end_generation(self, elapsed: float, n_fits: int) -> None:
-        spread = math.nan if self.leader is None else float(np.nanstd(self.scores[self.leader]))
-        error = spread / math.sqrt(self.n_splits)
-        self.generations.append(Generation(elapsed, self.n_begun, n_fits, self.best_score, error))
+        self.generations.append(Milestone(elapsed, self.n_begun, n_fits))
 
     def extend_last_generation(self, elapsed: float, n_fits: int) -> None:
         self.generations.pop()

@@ -4,130 +4,118 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
-import numpy as np
-
-from swarm_search import _confirmation, _next_fits, _racing
-from swarm_search._checkpoint.checkpoint import Checkpoint
+from swarm_search import _confirmation, _next_fits
 from swarm_search._history import History
+from swarm_search._next_fits import Race
+from swarm_search._proposals import Proposals
 from swarm_search._records import Fit, Trial
 from swarm_search._report.progress import Progress
 from swarm_search._report.table import Table
-from swarm_search._sampling.sampler import Sampler
-from swarm_search._space.space import Space
+from swarm_search._stopping import Limits
 from swarm_search._workers.scheduler import Scheduler
 
 
 @dataclass
 class Loop:
     history: History
-    space: Space
     workers: Scheduler
-    checkpoint: Checkpoint
     progress: Progress
-    budget: int
-    may_converge: bool
-    new_sampler: Callable[[], Sampler] | None  # None for a grid that is run whole
-    fold_order: list[int] | None  # None without racing
+    # The trials of a grid that is run whole, or else what proposes them, with or without shortcuts.
+    source: list[Trial] | Callable[[bool], Proposals]
+    race: Race | None
+    limits: Limits
     choose: Callable[[Table], int | None]  # the winner's row
-    started: float  # as by ``time.time``, as is the next
-    deadline: float
+    n_finalists: int
     refit_early: Callable[[Trial], None] | None = None  # while workers confirm the likely winner
     stop_reason: str = field(default="exhausted", init=False)
 
     def run(self) -> tuple[Table, int | None]:
-        if self.new_sampler is None:
-            self._score(self.space.whole_grid())
+        if callable(self.source):
+            self._search(self.source(self.workers.use_shortcuts))
         else:
-            self._search(self.new_sampler())
+            self._score(self.source)
         table, winner = self._close()
         self.workers.drain()
         return self._run_again(table, winner) if self.history.disagreement else (table, winner)
 
-    def _search(self, sampler: Sampler) -> None:
-        history, budget = self.history, self.budget
+    def _search(self, proposals: Proposals) -> None:
+        history, budget = self.history, self.limits.budget
         while True:
-            n_tried, points = len(history.trials), np.empty((0, 0))
-            if not self._should_stop():
-                points = sampler.ask(budget - n_tried, n_tried / budget, history.tried)
-            trials = [self.space.decode(point) for point in points]
-            # Stored work comes first. With the same settings, it is what the sampler asks for.
-            if stored := self.checkpoint.instead_of(trials, history.tried):
-                trials, points = stored
-            if not trials:
+            n_tried, gains = len(history.trials), proposals.sampler.expected_gains
+            reason = self.limits.reason_to_stop(history, self.race, gains, self.workers.n_workers)
+            generation = proposals.next(
+                history, 0 if reason else budget - n_tried, n_tried / budget
+            )
+            if not generation.trials:
+                self.stop_reason = reason or proposals.why_none_are_left
                 return
-            self._score(trials, are_stored=bool(stored))
-            sampler.tell(points, *_next_fits.estimates(history, trials))
+            self._score(generation.trials, generation.is_stored)
+            proposals.learn(history, generation, self.race)
 
-    def _should_stop(self) -> bool:
-        history = self.history
-        progress = ((g.n_trials, g.best_score, g.standard_error) for g in history.generations)
-        if self._is_late() and history.leader is not None:
-            self.stop_reason = "max_time"
-        elif len(history.trials) >= self.budget:
-            self.stop_reason = "budget"
-        elif self.may_converge and _racing.has_converged([*progress], self.budget):
-            self.stop_reason = "converged"
-        else:
-            self.stop_reason = "exhausted"  # which stands if the sampler finds no more
-        return self.stop_reason != "exhausted"
-
-    def _score(self, generation: list[Trial], are_stored: bool = False) -> None:
-        history, order = self.history, self.fold_order
+    def _score(self, generation: list[Trial], is_stored: bool = False) -> None:
+        history, race = self.history, self.race
         self.workers.route(generation)
         history.add(generation)
-        if are_stored:
+        if is_stored:
             for fit, result in self.workers.load(_next_fits.remaining(history, generation)):
                 history.record(fit, result)
-        else:
-            self.checkpoint.note_generation(generation)
-        if order and history.metrics.best_mean_wins:  # a callable scorer may have changed that
-            ahead = partial(_next_fits.likely, history, order, generation, self.workers.peek)
-            while self._make_fits(_next_fits.racing(history, order, generation), ahead):
+        if race and history.metrics.best_mean_wins:  # a callable scorer may have changed that
+            ahead = partial(_next_fits.likely, history, race, generation, self.workers.peek)
+            while self._make_fits(_next_fits.racing(history, race, generation), ahead):
                 pass
         else:
             self._make_fits(_next_fits.remaining(history, generation))
-        if self._is_late():
-            self._finish_one(generation)
+        if self.limits.is_late() and any(map(history.is_open, history.best_versions(generation))):
+            self.stop_reason = "max_time"
+            self._finish_one_if_late()
         history.end_generation(self.elapsed(), self.workers.n_fits)
         self.progress.advance(history)
 
-    def _finish_one(self, generation: list[Trial]) -> None:
+    def _finish_one_if_late(self) -> None:
         """Whatever the clock says, go on until there is a trial to return."""
-        if any(map(self.history.is_open, generation)):
-            self.stop_reason = "max_time"
-        for row in np.argsort(-_next_fits.estimates(self.history, generation)[0], kind="stable"):
-            if self.history.leader is None:
-                self._make_fits(_next_fits.remaining(self.history, [generation[row]]), timed=False)
+        history = self.history
+        if not self.limits.is_late():
+            return
+        for trial in _next_fits.by_estimate(history, history.trials, self.race):
+            if history.leader is None:
+                self._make_fits(_next_fits.remaining(history, [trial]), timed=False)
 
     def _close(self) -> tuple[Table, int | None]:
         """Run fits until no dropped trial, and no shortcut's error, could change the winner."""
         history, n_seen = self.history, -1
         while True:
             if history.n_recorded > n_seen:  # a check that agrees changes no score
-                while self.fold_order and self._make_fits(
-                    _next_fits.reviving(history, self.fold_order)
-                ):
-                    history.extend_last_generation(self.elapsed(), self.workers.n_fits)
+                self._revive()
                 table, n_seen = Table(history), history.n_recorded
                 row = self.choose(table)
             if history.disagreement or not self._confirm(table, row):
                 return table, row
 
+    def _revive(self) -> None:
+        history, race, n_before = self.history, self.race, self.history.n_recorded
+        while race and (fits := _next_fits.reviving(history, race)):
+            revived = [history.versions[number][0] for number in {fit.trial.number for fit in fits}]
+            ahead = partial(_next_fits.likely, history, race, revived, self.workers.peek)
+            if not self._make_fits(fits, ahead):
+                break
+        self._finish_one_if_late()
+        if history.n_recorded > n_before:
+            history.extend_last_generation(self.elapsed(), self.workers.n_fits)
+
     def _confirm(self, table: Table, row: int | None) -> bool:
         """Whether any fit was needed."""
         history = self.history
         if row is not None:
-            winner = table.rows[row]
-            fits = _next_fits.remaining(history, [winner]) or _confirmation.of_winner(
-                history, winner
-            )
-            meanwhile = self.refit_early and partial(self.refit_early, winner)
+            finalists = table.finalists(row, 1 if self.limits.is_late() else self.n_finalists)
+            fits = _next_fits.remaining(history, finalists)
+            fits = fits or _confirmation.of_finalists(history, finalists)
+            meanwhile = self.refit_early and partial(self.refit_early, finalists[0])
             if self._make_fits(fits, timed=False, meanwhile=meanwhile):
                 return True
-            is_exhaustive = not (self.new_sampler or self.fold_order)
+            is_exhaustive = not (callable(self.source) or self.race)
             if is_exhaustive and self._make_fits(_confirmation.of_grid(history, table.means[row])):
                 return True
         return self._make_fits(_confirmation.of_other_shortcuts(history))
@@ -136,9 +124,8 @@ class Loop:
         """A shortcut was wrong, so all that followed from its scores is in doubt."""
         warnings.warn(str(self.history.disagreement), RuntimeWarning, stacklevel=2)
         self.history, self.workers.use_shortcuts = self.history.emptied(), False
-        if self._is_late() and row is not None:
-            self._score([table.rows[row]])
-            return self._close()
+        if self.limits.is_late() and row is not None:
+            self.source, self.stop_reason = [replace(table.rows[row], rung=0)], "max_time"
         return self.run()
 
     def _make_fits(
@@ -150,15 +137,12 @@ class Loop:
     ) -> bool:
         """Whether any was made. ``ahead`` names fits for idle workers; see ``Scheduler.run``."""
         n_made = 0
-        deadline = self.deadline if timed else math.inf
+        deadline = self.limits.deadline if timed else math.inf
         for fit, result in self.workers.run(fits, ahead, deadline, meanwhile):
             self.history.record(fit, result)
             self.progress.fit_ended(fit, result, self.history)
             n_made += 1
         return n_made > 0
 
-    def _is_late(self) -> bool:
-        return time.time() > self.deadline
-
     def elapsed(self) -> float:
-        return time.time() - self.started + self.workers.stored_seconds
+        return time.time() - self.limits.started + self.workers.stored_seconds

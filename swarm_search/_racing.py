@@ -5,25 +5,19 @@ each fold is. NaN stands for a score that is not known.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
 
-# While the swarm flies, a row is set aside once it trails by this many standard errors.
-MARGIN = 0.7
 # When the search closes, the rows that stay dropped may together have this chance of being better
 # than the winner. The model is cautious: benchmarks/racing.py measures the real rate.
-RISK = 0.1
+GRID_RISK, SWARM_RISK = 0.1, 0.15
 # The luck in one fold's score, as shares of the leader's spread: a first guess, and a floor.
 FIRST_NOISE, LEAST_NOISE = 0.5, 0.15
 NOISE_PER_GAP = 0.15  # a row far from the best may find quite other folds hard
 N_POOLED = 10  # the best rows, from which the noise is learned
 PRIOR_FOLDS, EXTRA_DEGREES = 2, 3  # the weight of that noise; and lighter tails than it implies
-# A search has converged when this share of its budget has gone by without a gain of this many
-# standard errors.
-PATIENCE, GAIN = 0.6, 0.02
 GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -65,11 +59,6 @@ def relative_variance(n_run: np.ndarray, n_splits: int) -> np.ndarray:
     return 1 / np.maximum(n_run, 1) - 1 / n_splits
 
 
-def clearly_loses(mean: float, n_run: int, n_splits: int, noise: float, best: float) -> bool:
-    allowance = MARGIN * noise * math.sqrt(1 / n_run - 1 / n_splits)
-    return mean + allowance < best - 1e-12 * abs(best)
-
-
 @np.errstate(all="ignore")
 def chances(scores: np.ndarray, ease: np.ndarray, variance: np.ndarray, best: float) -> np.ndarray:
     """For each row, the chance that its mean over all folds is above ``best``.
@@ -91,10 +80,10 @@ def chances(scores: np.ndarray, ease: np.ndarray, variance: np.ndarray, best: fl
     return np.nan_to_num(stdtr(degrees + EXTRA_DEGREES, leads))
 
 
-def to_revive(chances: np.ndarray) -> np.ndarray:
+def to_revive(chances: np.ndarray, risk: float) -> np.ndarray:
     """The rows that should run more folds now, the most promising first."""
     order = chances.argsort(kind="stable")
-    risky = order[chances[order].cumsum() > RISK][::-1]
+    risky = order[chances[order].cumsum() > risk][::-1]
     # What these show often clears the rest.
     return risky[: max(4, len(risky) // 3)]
 
@@ -103,12 +92,3 @@ def fold_order(n_splits: int, seed: int) -> list[int]:
     """An order in which every stretch is spread evenly, since neighbouring folds may be alike."""
     start = np.random.default_rng(seed).random()
     return np.argsort((start + GOLDEN_RATIO * np.arange(n_splits)) % 1).tolist()
-
-
-def has_converged(progress: Sequence[tuple[int, float, float]], budget: int) -> bool:
-    """``progress`` has for each generation the trials so far, the best score and its error."""
-    record, n_at_record = -math.inf, math.inf
-    for n_trials, best, error in progress:
-        if best > record + GAIN * error + 1e-12 * abs(best):
-            record, n_at_record = best, n_trials
-    return bool(progress) and progress[-1][0] - n_at_record >= PATIENCE * budget

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+OUTSIDE = -1  # the branch of a start that lies in none of the dicts
+
 
 class Fold(NamedTuple):
     number: int
@@ -46,7 +48,10 @@ class Trial:
     # which no other trial will have.
     value_ids: dict[str, Hashable]
     branch: int  # which of a list of dicts it comes from
-    number: int = -1  # its place in the history
+    is_start: bool = False  # it runs every fold, and by no inexact shortcut
+    twin: "Trial | None" = None  # for a start, the trial of the space that means the same
+    rung: int = 0  # above 0 for a smaller version of an ensemble, which is read off its fit
+    number: int = -1  # its place in the history, which its versions share
     generation: int = -1
     route: Any = None  # the ``Plan`` notes here how it can be scored
 

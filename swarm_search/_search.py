@@ -1,10 +1,9 @@
 """``SwarmSearchCV``: checks its input, sets up a run, and refits the winner."""
 
-import math
 import os
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from itertools import repeat
@@ -28,6 +27,7 @@ from swarm_search._compat import (
     check_method_params,
     fit_context,
 )
+from swarm_search._course import Course
 from swarm_search._evaluation.callbacks import Callbacks, announced, leaves
 from swarm_search._evaluation.evaluator import Evaluator
 from swarm_search._evaluation.plan import Plan
@@ -35,21 +35,19 @@ from swarm_search._evaluation.problem import Problem
 from swarm_search._evaluation.scoring import Metrics
 from swarm_search._history import History
 from swarm_search._loop import Loop
-from swarm_search._racing import fold_order
-from swarm_search._records import Fold, configured
+from swarm_search._records import OUTSIDE, Fold, configured
 from swarm_search._refit import Refit
 from swarm_search._report.progress import Progress
 from swarm_search._report.table import Table
-from swarm_search._sampling.sampler import Sampler
 from swarm_search._shortcuts.base import Policy
+from swarm_search._space.axes import Axis
+from swarm_search._space.candidates import Candidates
 from swarm_search._space.refine import is_at_bound, refine
 from swarm_search._space.space import Space
 from swarm_search._workers.choose import open_pool
 from swarm_search._workers.scheduler import Scheduler
-from swarm_search.swarms import ALGORITHMS, Swarm, as_swarm
+from swarm_search.swarms import ALGORITHMS, Swarm
 from swarm_search.swarms._base import MAX_PARTICLES, seed_from
-
-AUTO_BATCH_SIZE = 4
 
 
 class SwarmSearchCV(BaseSearchCV):
@@ -73,10 +71,19 @@ class SwarmSearchCV(BaseSearchCV):
     n_candidates : int or "auto", default="auto"
         The budget. An int is spent exactly, unless the space or the time runs out. "auto" is
         ``max(64, 40 + 20 * d)`` for ``d`` parameters with more than one value, and lets the
-        search end once it has converged.
+        search end once it has converged. With ``max_time`` it goes on, for up to ten times that.
     batch_size : int or "auto", default="auto"
         The candidates in a generation under screening; "auto" is 4. With many workers, use
         about one for each.
+    start_from : dict or list of dicts, default=None
+        Parameters to try first, on every fold; ``{}`` is the estimator as given. They may lie
+        outside the space, and the search never ends below them. By default, a swarm starts
+        from the estimator's own settings if those lie in the space.
+    constraint : callable, default=None
+        Is given a candidate's parameters, as a dict. False rules the candidate out: it gets no
+        row, and costs no budget.
+    n_finalists : int, default=1
+        This many of the best rows are complete, with the estimator's own scores.
     racing : bool or "always", default=True
         In a swarm search, stop scoring a candidate that clearly loses. "always" also races a
         grid that is run whole, which is quicker but may miss its winner. Off in effect if
@@ -90,8 +97,8 @@ class SwarmSearchCV(BaseSearchCV):
     cache_size : float, default=1000
         Megabytes for what fits share, such as kernels and Pipeline output, over all workers.
     max_time : float, default=None
-        Seconds after which no fit of the search starts. One candidate is always finished, and
-        the winner is still confirmed and refit.
+        Seconds to use; no fit of the search starts after them. One candidate is always
+        finished, and the winner is still confirmed and refit.
     fit_timeout : float, default=None
         Seconds after which a fit, with its scoring, is stopped and counts as failed. The
         candidate's other folds are skipped. The refit has no limit.
@@ -127,6 +134,9 @@ class SwarmSearchCV(BaseSearchCV):
         For each ``generation``: the seconds ``elapsed`` since ``fit`` began, and the
         ``best_score``, ``n_candidates`` and ``n_fits`` so far. The last ``n_fits`` includes
         the confirmation of the winner; the last ``elapsed`` does not.
+    stop_reason_ : str
+        "exhausted" if every point was tried; or else "budget", "converged", "max_time" or
+        "interrupted".
     params_at_bounds_ : list of str
         The numeric parameters whose best value lies at an end of its range, where going further
         is possible and worth trying.
@@ -151,6 +161,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         "algorithm": [StrOptions(set(ALGORITHMS)), Swarm],
         "n_candidates": [Interval(Integral, 1, None, closed="left"), StrOptions({"auto"})],
         "batch_size": [Interval(Integral, 1, MAX_PARTICLES, closed="both"), StrOptions({"auto"})],
+        "start_from": [Mapping, list, tuple, None],
+        "constraint": [callable, None],
+        "n_finalists": [Interval(Integral, 1, None, closed="left")],
         "racing": ["boolean", StrOptions({"always"})],
         "screening": ["boolean"],
         "engine": [StrOptions({"auto", "estimator"})],
@@ -169,6 +182,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         algorithm: str | Swarm = "pso",
         n_candidates: int | str = "auto",
         batch_size: int | str = "auto",
+        start_from: dict | list[dict] | None = None,
+        constraint: Callable[[dict[str, Any]], bool] | None = None,
+        n_finalists: int = 1,
         racing: bool | str = True,
         screening: bool = True,
         engine: str = "auto",
@@ -201,6 +217,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         self.algorithm = algorithm
         self.n_candidates = n_candidates
         self.batch_size = batch_size
+        self.start_from = start_from
+        self.constraint = constraint
+        self.n_finalists = n_finalists
         self.racing = racing
         self.screening = screening
         self.engine = engine
@@ -231,7 +250,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         self : object
             The fitted search.
         """
-        started, swarm, space = time.time(), as_swarm(self.algorithm), Space(self.param_grid)
+        started, space = time.time(), Space(self.param_grid)
         estimator, (scorer, _) = clone(self.estimator), self._get_scorers()
         X, y = indexable(X, y)
         params = check_method_params(X, params=params)
@@ -239,6 +258,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         cv = check_cv(self.cv, y, classifier=is_classifier(estimator))
         folds = _split(cv, X, y, routed.splitter.split)
         space.check_against(estimator)
+        candidates = Candidates(space, estimator, self.start_from, self.constraint)
         problem = Problem(
             estimator,
             X,
@@ -252,11 +272,11 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         metrics = Metrics(
             scorer, self.refit, self._check_refit_for_multimetric, self.return_train_score
         )
-        budget = self._budget(space)
-        policy = Policy(exact_only=not metrics.best_mean_wins, is_whole_grid=space.size == budget)
-        plan = Plan(problem, space.names, len(folds), policy)
+        course = Course(self, candidates)
+        policy, budget = Policy(not metrics.best_mean_wins, course.is_whole_grid), course.budget
+        plan = Plan(problem, candidates.names, len(folds), policy)
         if self.engine == "auto":
-            plan.choose(space.samples(), budget)
+            plan.choose(space.samples(), course.usual_budget)
         callbacks = None
         if hasattr(self, "_skl_callbacks"):
             callbacks = Callbacks(self, callback_metadata(routed, params))
@@ -266,7 +286,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             checkpoint = Checkpoint()
             if self.checkpoint is not None:
                 store = stack.enter_context(closing(Store(self.checkpoint)))
-                checkpoint = FileCheckpoint(store, problem, space, budget, policy, self.fit_timeout)
+                checkpoint = FileCheckpoint(
+                    store, problem, candidates, budget, policy, self.fit_timeout
+                )
             folds = checkpoint.use_folds(folds, cv, routed.splitter.split)
             evaluator, cache_bytes = Evaluator(problem, plan, callbacks), self.cache_size * 2**20
             with open_pool(
@@ -283,12 +305,24 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 contexts = leaves(context) if callbacks else repeat(None)
                 workers = Scheduler(pool, folds, checkpoint, contexts)
                 workers.use_shortcuts = self.engine == "auto"
-                loop = self._loop(space, swarm, metrics, workers, checkpoint, started)
+                seed = seed_from(self.random_state)
+                seed = checkpoint.seed(seed) if self.random_state is None else seed
+                race = course.race(folds, seed) if metrics.best_mean_wins else None
+                loop = Loop(
+                    History(len(folds), metrics, self.error_score),
+                    workers,
+                    Progress(self.verbose, budget, len(folds), self.max_time),
+                    course.source(plan, folds, seed, checkpoint),
+                    race,
+                    course.limits(started),
+                    partial(self._choose, metrics),
+                    self.n_finalists,
+                )
                 refit = Refit(problem, beside_threads=not pool.has_processes)
                 if self.refit and not callbacks and (pool.has_processes or plan.most_threads):
                     loop.refit_early = refit.early
                 with announced(context, self, None, None, {}):
-                    self._search(loop, plan)
+                    self._search(loop, plan, space)
             if self.refit:
                 context = root.subcontext(task_name="refit-with-best-params")
                 self._refit(refit, partial(announced, context, self, X, y, metadata))
@@ -301,63 +335,21 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             delattr(self, name)
 
-    def _budget(self, space: Space) -> int:
-        if self.n_candidates == "auto":
-            budget = max(64, 40 + 20 * space.n_parameters)
-        else:
-            budget = int(self.n_candidates)
-        if space.size <= budget:
-            return int(space.size)
-        space.check_searchable()
-        return budget
-
-    def _loop(
-        self,
-        space: Space,
-        swarm: Swarm,
-        metrics: Metrics,
-        workers: Scheduler,
-        checkpoint: Checkpoint,
-        started: float,
-    ) -> Loop:
-        budget = self._budget(space)
-        is_whole_grid, seed = space.size == budget, seed_from(self.random_state)
-        seed = checkpoint.seed(seed) if self.random_state is None else seed
-        size = AUTO_BATCH_SIZE if self.batch_size == "auto" else int(self.batch_size)
-        sampler = partial(Sampler, swarm, space, size if self.screening else None, seed)
-        races = self.racing == "always" or (self.racing and not is_whole_grid)
-        return Loop(
-            History(self.n_splits_, metrics, self.error_score),
-            space,
-            workers,
-            checkpoint,
-            Progress(self.verbose, budget, self.n_splits_, self.max_time),
-            budget,
-            may_converge=self.n_candidates == "auto",
-            new_sampler=None if is_whole_grid else sampler,
-            fold_order=fold_order(self.n_splits_, seed)
-            if races and metrics.best_mean_wins
-            else None,
-            choose=partial(self._choose, metrics),
-            started=started,
-            deadline=started + (self.max_time or math.inf),
-        )
-
     def _choose(self, metrics: Metrics, table: Table) -> int | None:
         if not metrics.has_winner or (table.all_failed and table.is_complete.any()):
             return None
         return self._select_best_index(self.refit, metrics.steering, table.columns)
 
-    def _search(self, loop: Loop, plan: Plan) -> None:
-        loop.progress.begin(whole=loop.new_sampler is None and not loop.fold_order)
+    def _search(self, loop: Loop, plan: Plan, space: Space) -> None:
+        loop.progress.begin(whole=not (callable(loop.source) or loop.race))
         try:
             table, row = loop.run()
         except KeyboardInterrupt:
             history = loop.history
-            if history.trials and history.trials[-1].generation == len(history.generations):
+            if history.trials and history.trials[-1].generation >= len(history.generations):
                 history.end_generation(loop.elapsed(), loop.workers.n_fits)
-            table = Table(history)
-            self._publish(loop, table, table.best_complete_row())
+            table, loop.stop_reason = Table(history), "interrupted"
+            self._publish(loop, space, table, table.best_complete_row())
             raise
         table.report_failures(self.error_score)
         if n_lost := loop.workers.n_recovered:
@@ -367,35 +359,43 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 RuntimeWarning,
                 stacklevel=3,
             )
-        self._publish(loop, table, row)
+        self._publish(loop, space, table, row)
         self._declined = plan.declined | table.declined()
-        at_bounds = {
-            name: self.best_params_[name] for name in vars(self).get("params_at_bounds_", [])
-        }
         best = self.history_["best_score"][-1]
-        loop.progress.end(len(table.rows), best, loop.stop_reason, self._declined, at_bounds)
+        loop.progress.end(len(table.rows), best, loop.stop_reason, self._declined, self._at_bounds)
 
-    def _publish(self, loop: Loop, table: Table, row: int | None) -> None:
+    def _publish(self, loop: Loop, space: Space, table: Table, row: int | None) -> None:
         self.cv_results_, self.history_ = table.columns, table.by_generation(loop.workers.n_fits)
+        self.stop_reason_ = loop.stop_reason
         self.multimetric_ = loop.history.metrics.is_multimetric
         # For the plots.
-        self._is_whole_grid, self._grids = loop.new_sampler is None, loop.space.grids
+        self._is_whole_grid, self._grids = not callable(loop.source), space.grids
         self._steering, self._failed = loop.history.metrics.steering, table.has_failed
+        self._at_bounds: dict[str, Any] = {}
+        self._centre: tuple[dict[str, Any], dict[str, Axis]] = {}, {}
         if row is None:
             return
         winner = table.rows[row]
         self.best_index_, self.best_params_ = row, winner.params
         if not callable(self.refit):
             self.best_score_ = table.means[row]
-        self._best_axes = loop.space.grids[winner.branch]
-        ties = np.flatnonzero(table.means == table.means[row])
-        equals = [winner, *(table.rows[i] for i in ties if table.rows[i].branch == winner.branch)]
-        model = configured(self.estimator, winner.params)
-        self.params_at_bounds_ = [
-            name
-            for name, axis in self._best_axes.items()
-            if is_at_bound(axis, name, [trial.params[name] for trial in equals], model)
-        ]
+        # A start may have won from outside the space, which says nothing of its ranges.
+        rows = (row, *np.argsort(-table.means, kind="stable"))
+        inside = [(i, table.rows[i].twin or table.rows[i]) for i in rows]
+        inside = [(i, trial) for i, trial in inside if trial.branch != OUTSIDE]
+        self.params_at_bounds_ = []
+        if inside:
+            row, centre = inside[0]
+            self._centre = centre.params, space.grids[centre.branch]
+            tied = [t for i, t in inside if i == row or table.means[i] == table.means[row]]
+            equals = [trial.params for trial in tied if trial.branch == centre.branch]
+            model = configured(self.estimator, centre.params)
+            self._at_bounds = {
+                name: centre.params[name]
+                for name, axis in space.grids[centre.branch].items()
+                if is_at_bound(axis, name, [params[name] for params in equals], model)
+            }
+            self.params_at_bounds_ = list(self._at_bounds)
 
     def _refit(self, refit: Refit, announce: Callable[[Any], AbstractContextManager]) -> None:
         model, self.refit_time_ = refit.run(self.best_params_, announce)
@@ -420,10 +420,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             "best_params_",
             msg="This %(name)s has no best_params_: fit it, with one metric or with refit set.",
         )
-        best, model = self.best_params_, configured(self.estimator, self.best_params_)
-        return {
-            name: refine(axis, name, best[name], model) for name, axis in self._best_axes.items()
-        }
+        best, axes = self._centre
+        model = configured(self.estimator, best)
+        return {name: refine(axis, name, best[name], model) for name, axis in axes.items()}
 
 
 def _split(cv: Any, X: Any, y: Any, params: dict[str, Any]) -> list[Fold]:

@@ -30,10 +30,11 @@ PLANE = {"x": Real(0, 1), "y": Real(0, 1)}
 class Bowl(BaseEstimator):
     """Best at x=0.3, y=0.7 and kind "b", with noise that depends on the fold.
 
+    Its own settings lie outside ``PLANE``, so they give a search no start.
     Each fit appends a line to the file ``log``. ``fault`` says what else it does.
     """
 
-    def __init__(self, x=0.3, y=0.7, kind="b", noise=0.01, shift=0.0, fault=None, log=None):
+    def __init__(self, x=1.5, y=0.7, kind="b", noise=0.01, shift=0.0, fault=None, log=None):
         self.x, self.y, self.kind = x, y, kind
         self.noise, self.shift, self.fault, self.log = noise, shift, fault, log
 
@@ -74,7 +75,15 @@ def make_shortcuts_eager(monkeypatch):
 
 
 def context_for(
-    model, X, y, X_test, weights=None, working_bytes=1e8, is_compiled=True, is_seeded=True
+    model,
+    X,
+    y,
+    X_test,
+    weights=None,
+    working_bytes=1e8,
+    is_compiled=True,
+    is_seeded=True,
+    whole=False,
 ):
     data = FoldData(X, y, X_test, y[: np.shape(X_test)[0]], None, None)
     return FoldContext(
@@ -84,7 +93,7 @@ def context_for(
         data_key=None,
         cache=Cache(0, working_bytes),
         n_splits=1,
-        policy=Policy(exact_only=False, is_whole_grid=False),
+        policy=Policy(exact_only=False, is_whole_grid=whole),
         is_seeded=is_seeded,
         scorer_sees_model=False,
         is_compiled=is_compiled,

@@ -11,8 +11,9 @@ PACKAGE = Path(swarm_search.__file__).parent
 LAYERS = [
     {"plot", "__init__"},
     {"_search"},
-    {"_loop"},
-    {"_workers", "_refit", "_report", "_next_fits", "_confirmation"},
+    {"_loop", "_course"},
+    {"_proposals", "_stopping"},
+    {"_rounds", "_workers", "_refit", "_report", "_next_fits", "_confirmation"},
     {"_checkpoint", "_history", "_sampling"},
     {"_evaluation", "_space"},
     {"_shortcuts"},

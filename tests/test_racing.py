@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.model_selection import TimeSeriesSplit
 
 from swarm_search import _next_fits, _racing
 from swarm_search._evaluation.scoring import Metrics
 from swarm_search._history import History
-from swarm_search._records import Fit, Result, Trial
+from swarm_search._records import Fit, Fold, Result, Trial
+from swarm_search._stopping import has_converged
 
 NAN = math.nan
 
@@ -27,6 +29,10 @@ def history_of(table, branches=None):
     return history
 
 
+def race_of(order, is_on_one_fold=False):
+    return _next_fits.Race(order, _racing.SWARM_RISK, is_on_one_fold)
+
+
 def rows_of(fits):
     return sorted({fit.trial.number for fit in fits})
 
@@ -38,37 +44,15 @@ def test_an_estimate_takes_out_how_easy_its_folds_were():
     assert_allclose(_racing.estimate(rows, ease), 0.75)
 
 
-def test_the_margin_narrows_as_folds_are_run():
-    loses = [_racing.clearly_loses(0.79, n_run, 10, noise=0.03, best=0.8) for n_run in range(1, 10)]
-    # 0.7 * 0.03 * sqrt(1/n - 1/10) is 0.0101 for n = 3, and 0.0081 for n = 4.
-    assert loses == [False] * 3 + [True] * 6
-    assert not _racing.clearly_loses(0.8, 9, 10, noise=0, best=0.8)
-
-
-@pytest.mark.parametrize(
-    ("progress", "expected"),
-    [
-        ([], False),
-        ([(10, 0.5, 0.1), (69, 0.5, 0.1)], False),
-        ([(10, 0.5, 0.1), (70, 0.5, 0.1)], True),
-        ([(10, 0.5, 0.1), (40, 0.501, 0.1), (70, 0.501, 0.1)], True),
-        ([(10, 0.5, 0.1), (40, 0.51, 0.1), (70, 0.51, 0.1)], False),
-        ([(10, NAN, NAN), (90, NAN, NAN)], False),
-    ],
-)
-def test_a_search_has_converged_after_a_long_stretch_with_no_real_gain(progress, expected):
-    assert _racing.has_converged(progress, budget=100) is expected
-
-
 def test_a_close_row_is_revived_and_a_hopeless_one_is_not():
     complete = [[0.9, 0.7, 0.8, 0.8], [0.88, 0.69, 0.8, 0.77], [0.8, 0.62, 0.69, 0.7]]
     history = history_of([*complete, [0.2, NAN, NAN, NAN], [0.895, NAN, NAN, NAN]])
-    assert rows_of(_next_fits.reviving(history, [0, 1, 2, 3])) == [4]
+    assert rows_of(_next_fits.reviving(history, race_of([0, 1, 2, 3]))) == [4]
 
 
 def test_no_row_is_ruled_out_before_three_are_complete():
     history, revived = history_of([[0.8, 0.8], [0.1, NAN], [0.3, NAN], [0.2, NAN]]), []
-    while fits := _next_fits.reviving(history, [0, 1]):
+    while fits := _next_fits.reviving(history, race_of([0, 1])):
         revived += rows_of(fits)
         history.record(*fits, Result({"test_score": history.mean(fits[0].trial)}))
     assert revived == [2, 3]
@@ -76,16 +60,16 @@ def test_no_row_is_ruled_out_before_three_are_complete():
 
 def test_the_best_row_of_each_dict_is_revived_however_poor():
     table = [[0.9, 0.7, 0.8], [0.1, NAN, NAN], [0.2, NAN, NAN]]
-    assert rows_of(_next_fits.reviving(history_of(table, [0, 1, 1]), [0, 1, 2])) == [2]
+    assert rows_of(_next_fits.reviving(history_of(table, [0, 1, 1]), race_of([0, 1, 2]))) == [2]
 
 
 def test_many_small_chances_add_up_to_a_revival():
-    assert _racing.to_revive(np.full(2, _racing.RISK / 3)).size == 0
-    assert _racing.to_revive(np.array([0.9, 1.0, 0.8]) * _racing.RISK).tolist() == [1, 0]
+    assert _racing.to_revive(np.full(2, 0.03), risk=0.1).size == 0
+    assert _racing.to_revive(np.array([0.09, 0.1, 0.08]), risk=0.1).tolist() == [1, 0]
 
 
 def test_every_row_gets_a_fold_and_then_the_most_promising_goes_on():
-    order, leader = [0, 1, 2], [0.9, 0.7, 0.8]
+    order, leader = race_of([0, 1, 2]), [0.9, 0.7, 0.8]
     history = history_of([leader, [NAN] * 3, [NAN] * 3])
     assert rows_of(_next_fits.racing(history, order, history.trials)) == [1, 2]
     history = history_of([leader, [0.91, NAN, NAN], [0.95, NAN, NAN], [0.1, NAN, NAN]])
@@ -105,7 +89,7 @@ def test_the_first_folds_come_from_all_over(n_splits, seed):
 def test_racing_seldom_drops_the_best_row_and_saves_fits():
     n_missed, shares_run = 0, []
     for seed, n_splits in enumerate([3, 5, 5, 10, 40] * 60):
-        rng, order = np.random.default_rng(seed), _racing.fold_order(n_splits, seed)
+        rng, order = np.random.default_rng(seed), race_of(_racing.fold_order(n_splits, seed))
         ease, luck = rng.normal(0, 0.04, n_splits), rng.normal(0, 0.015, (30, n_splits))
         table = ease + luck - rng.exponential(0.05, (30, 1))
         history = history_of(np.full(table.shape, NAN))
@@ -117,3 +101,34 @@ def test_racing_seldom_drops_the_best_row_and_saves_fits():
         n_missed += history.leader.number != table.mean(axis=1).argmax()
         shares_run.append(history.n_recorded / table.size)
     assert n_missed <= 300 / 20 and np.mean(shares_run) < 0.6
+
+
+def test_on_a_large_fold_only_the_best_three_run_a_second_and_the_best_of_those_the_rest():
+    table = np.array(
+        [[0.5, 0.5, 0.5], [0.9, 0.1, 0.5], [0.8, 0.7, 0.6], [0.7, 0.6, 0.9], [0, 1, 1]]
+    )
+    history, race = history_of(np.full(table.shape, NAN)), race_of([0, 1, 2], is_on_one_fold=True)
+    while fits := _next_fits.racing(history, race, history.trials) or _next_fits.reviving(
+        history, race
+    ):
+        for fit in fits:
+            history.record(fit, Result({"test_score": table[fit.trial.number, fit.fold]}))
+    assert history.has_run(history.trials).sum(axis=1).tolist() == [1, 2, 3, 2, 1]
+
+
+def test_a_time_series_is_raced_on_its_middle_fold():
+    folds = [Fold(i, *rows) for i, rows in enumerate(TimeSeriesSplit(5).split(np.zeros(12_000)))]
+    assert {_next_fits.Race.of(folds, seed, False).order[0] for seed in range(9)} == {2}
+    assert not _next_fits.Race.of(folds, 0, is_whole_grid=True).is_on_one_fold
+
+
+@pytest.mark.parametrize(
+    ("n_trials", "gains", "expected"),
+    [(50, [1, 1e-3, 1e-3], True), (50, [1e-3, 1e-3, 0.1], False), (9, [1e-3, 1e-3], False)],
+)
+def test_a_search_has_converged_when_its_gains_are_small_beside_the_noise(
+    n_trials, gains, expected
+):
+    table = np.random.default_rng(0).normal(0, 0.1, (n_trials, 5))
+    assert has_converged(history_of(table), None, gains) is expected
+    assert not has_converged(history_of(table / 100), None, gains)

@@ -19,7 +19,7 @@ from swarm_search._checkpoint.store import Store
 from swarm_search._evaluation.problem import Problem
 from swarm_search._records import Fit, Fold, Kind, Mode, Result, Trial, identity
 from swarm_search._shortcuts.base import Policy
-from swarm_search._space.space import Space
+from swarm_search._space.candidates import Candidates
 
 _NOTHING = asdict(Result())
 _SHORTCUTS = {Mode.FASTEST: "shortcut", Mode.EXACT: "exact"}
@@ -39,10 +39,8 @@ class Checkpoint:
     def note_generation(self, trials: list[Trial]) -> None:
         pass
 
-    def instead_of(
-        self, proposed: list[Trial], tried: Container[Hashable]
-    ) -> tuple[list[Trial], np.ndarray] | None:
-        """The next stored generation and its points, unless that is the very one proposed."""
+    def instead_of(self, proposed: list[Trial], tried: Container[Hashable]) -> list[Trial] | None:
+        """The next stored generation, unless that is the very one proposed."""
         return None
 
     def get(self, fit: Fit, use_shortcuts: bool) -> Result | None:
@@ -59,12 +57,12 @@ class FileCheckpoint(Checkpoint):
         self,
         store: Store,
         problem: Problem,
-        space: Space,
+        candidates: Candidates,
         budget: int,
         policy: Policy,
         fit_timeout: float | None,
     ) -> None:
-        self._store, self._space, self._budget = store, space, budget
+        self._store, self._allows, self._budget = store, candidates.allows, budget
         self._policy, self._fit_timeout = policy, fit_timeout
         self._with_train_scores = problem.return_train_score
         digest = Digest(
@@ -73,7 +71,7 @@ class FileCheckpoint(Checkpoint):
             [get_config()[name] for name in ("enable_metadata_routing", "transform_output")],
             [library.__version__ for library in (np, scipy, sklearn)],
         )
-        self._problem, self._codec = digest.hex(), Codec(space)
+        self._problem, self._codec = digest.hex(), Codec(candidates)
         for doubt in (digest.doubts + self._codec.doubts)[:1]:
             warnings.warn(
                 f"The checkpoint cannot tell whether {doubt} changes between runs, so fits that "
@@ -111,9 +109,7 @@ class FileCheckpoint(Checkpoint):
             self._store.write(self._log, {f"{len(self._logged):08} {uuid.uuid4().hex[:8]}": entry})
             self._logged.add(text)
 
-    def instead_of(
-        self, proposed: list[Trial], tried: Container[Hashable]
-    ) -> tuple[list[Trial], np.ndarray] | None:
+    def instead_of(self, proposed: list[Trial], tried: Container[Hashable]) -> list[Trial] | None:
         own_keys = [self._codec.key(self._codec.encode(trial.params)) for trial in proposed]
         while self._to_resume:
             entry = self._to_resume.pop(0)
@@ -122,10 +118,11 @@ class FileCheckpoint(Checkpoint):
                 return None
             found = {}
             for key, stored in zip(keys, entry["trials"], strict=True):
-                if key in self._was_fitted and (pair := self._codec.decode(stored)):
-                    found[identity(pair[0].params)] = pair
-            if new := [pair for name, pair in found.items() if name not in tried]:
-                return [trial for trial, _ in new], np.array([point for _, point in new])
+                trial = self._codec.decode(stored) if key in self._was_fitted else None
+                if trial and self._allows(trial.params):
+                    found[identity(trial.params)] = trial
+            if new := [trial for name, trial in found.items() if name not in tried]:
+                return new
         return None
 
     def _key(self, fit: Fit, maker: str) -> str:

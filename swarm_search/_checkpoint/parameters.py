@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_search._checkpoint.fingerprint import Digest, fingerprint
 from swarm_search._records import Trial
-from swarm_search._space.space import Space
+from swarm_search._space.candidates import Candidates
 
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 200
@@ -23,13 +23,15 @@ def _is_plain(value: Any) -> bool:
 class Codec:
     """Any value but a number, a string or None is known by its fingerprint."""
 
-    def __init__(self, space: Space) -> None:
-        self._space, self.doubts = space, list[str]()
+    def __init__(self, candidates: Candidates) -> None:
+        self._space, self.doubts = candidates.space, list[str]()
         self._by_id: dict[int, dict[str, str]] = {}
         self._by_fingerprint: dict[tuple[str, str], list[Any]] = {}
         # Before any fit, which could change what the user's code keeps.
-        for name, axis in (item for grid in space.grids for item in grid.items()):
-            for value in () if isinstance(axis.as_given, range) else axis.as_given:
+        listed = [(n, axis.as_given) for grid in self._space.grids for n, axis in grid.items()]
+        listed += [(n, [v]) for start in candidates.starts for n, v in start.params.items()]
+        for name, values in listed:
+            for value in () if isinstance(values, range) else values:
                 if not _is_plain(value):
                     digest = Digest(value)
                     self.doubts += digest.doubts
@@ -47,8 +49,8 @@ class Codec:
         ids = {name: [v["id"]] if isinstance(v, dict) else v for name, v in stored.items()}
         return fingerprint(json.dumps(ids, sort_keys=True))
 
-    def decode(self, stored: dict[str, Any]) -> tuple[Trial, np.ndarray] | None:
-        """The trial and its point, if they lie in the space."""
+    def decode(self, stored: dict[str, Any]) -> Trial | None:
+        """The trial, if it lies in the space."""
         options = [
             self._by_fingerprint.get((name, value["id"]), [])
             if isinstance(value, dict)

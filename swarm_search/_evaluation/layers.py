@@ -1,6 +1,6 @@
 """The Pipelines and target transformers round the estimator that predicts."""
 
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 from sklearn import get_config
@@ -51,6 +51,10 @@ class Layers:
             estimator = params.get(layer.last_name, layer.last_step)
             params = params_of(layer.last_name, params)
         return estimator, params
+
+    def passed_on(self, fit_params: dict[str, Any]) -> dict[str, Any]:
+        """Those that reach the estimator that predicts."""
+        return reduce(lambda params, layer: layer.passed_on(params), self.all, fit_params)
 
     def assemble(self, model: Any, data: FoldData, depth: int | None = None) -> Any:
         """The user's whole estimator, from a model that was fitted inside so many layers."""

@@ -13,11 +13,12 @@ from swarm_search._evaluation.quick_scoring import quick
 from swarm_search._evaluation.route import Route
 from swarm_search._evaluation.scoring import is_built_in, responses_needed, sees_only_predictions
 from swarm_search._evaluation.threads import are_safe_in_threads, thread_limit
-from swarm_search._records import Trial, Unsupported, identity
+from swarm_search._records import Trial, Unsupported, identity, is_number
 from swarm_search._shortcuts import SHORTCUTS
-from swarm_search._shortcuts.base import Policy, Shortcut, Workload
+from swarm_search._shortcuts.base import ANY, Policy, Shortcut, Workload
 from swarm_search._shortcuts.equivalents import standard_values
 
+USUAL_RATE = 0.1
 LOADING, COMPILING = 0.5, 12.0  # seconds, roughly, for each shortcut's code
 
 
@@ -136,6 +137,24 @@ class Plan:
             except Exception as error:
                 route.refusals.note(shortcut, error)
         return route
+
+    def rounds_in(self, params: dict[str, Any]) -> str | None:
+        """The parameter, if any, whose smaller values can be read off one fit of such a trial."""
+        given = self.layers.passed_on(self._problem.fit_params).keys()
+        for shortcut in self.route(params).shortcuts:
+            if shortcut.is_ensemble and (
+                shortcut.fit_params is ANY or given <= shortcut.fit_params
+            ):
+                names = params.keys() & {self.layers.prefix + name for name in shortcut.sizes}
+                return min(names, default=None)
+        return None
+
+    def learning_rate(self, params: dict[str, Any]) -> float:
+        """A forest has none, but its trees gain about as a booster's do at this rate."""
+        estimator, own = self.layers.innermost(params)
+        names = ("learning_rate", "eta")
+        rates: list[Any] = [*map(own.get, names), *map(estimator.get_params(deep=False).get, names)]
+        return next((rate for rate in rates if is_number(rate) and rate > 0), USUAL_RATE)
 
     def with_few_threads(self, trial: Trial) -> dict[str, Any]:
         """The trial's parameters, with any that keep its fit to a worker's share of the cores."""

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.stats import rankdata
 from swarm_search import _racing
 from swarm_search._compat import parameter_columns, report_fit_failures
 from swarm_search._history import History
+from swarm_search._records import Trial
 
 
 class Table:
@@ -102,6 +104,11 @@ class Table:
     def best_complete_row(self) -> int | None:
         means = np.where(self.is_complete, self.means, np.nan)
         return None if np.isnan(means).all() else int(np.nanargmax(means))
+
+    def finalists(self, winner: int, n: int) -> list[Trial]:
+        """The winner, and then the best of the others."""
+        others = (row for row in np.argsort(-self.means, kind="stable") if row != winner)
+        return [self.rows[row] for row in (winner, *islice(others, n - 1))]
 
     def by_generation(self, n_fits: int) -> dict[str, np.ndarray]:
         """Each best score is that of this table, in which the estimator may have scored again."""

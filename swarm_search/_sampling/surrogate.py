@@ -48,6 +48,7 @@ class Surrogate:
             lengths[0] = DICT_LENGTH
         self._prior = np.log(np.append(lengths, NOISE))
         self._logs = self._prior
+        self.unit = 1.0  # of the targets, in score, near the best
 
     def add(self, points: np.ndarray, scores: np.ndarray, variances: np.ndarray) -> None:
         """A variance runs from 0, for a mean of all folds, to nearly 1, for one fold of many."""
@@ -73,7 +74,9 @@ class Surrogate:
         regret = self._scores.max() - self._scores
         regret = np.minimum(regret, regret[regret < np.inf].max())
         positive = np.sort(regret[regret > 0])
-        targets = -np.log(regret + positive[int(0.4 * len(positive))])
+        offset = positive[int(0.4 * len(positive))]
+        targets = -np.log(regret + offset)
+        self.unit = offset * targets.std()
         return (targets - targets.mean()) / targets.std() + PESSIMISM
 
     def _kernel(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -119,7 +122,9 @@ class Surrogate:
         ).x
         self._n_at_last_fit = self._n_seen
 
-    def rank(self, points: np.ndarray, rng: np.random.Generator) -> "Ranking":
+    def rank(
+        self, points: np.ndarray, handicaps: np.ndarray, rng: np.random.Generator
+    ) -> "Ranking":
         targets = self._targets()
         if self._n_seen >= REFIT_AT_GROWTH * max(self._n_at_last_fit, 10):
             self._fit(targets)
@@ -129,7 +134,8 @@ class Surrogate:
         whitened = factor @ targets
         incumbent = (known @ (factor.T @ whitened)).max() + LEAST_GAIN
         explained = factor @ self._kernel(self._points, points)
-        return Ranking(self, points, explained, whitened @ explained - incumbent, rng)
+        lead = whitened @ explained - incumbent - (handicaps - np.median(handicaps))
+        return Ranking(self, points, explained, lead, rng)
 
 
 class Ranking:
@@ -150,11 +156,17 @@ class Ranking:
         self._jitter = 1 + 1e-4 * rng.random(len(points))
         self._spent = np.zeros(len(points), dtype=bool)
 
-    def __iter__(self) -> Iterator[int]:
+    def _gains(self) -> np.ndarray:
         spread = np.sqrt(np.maximum(self._variance, 1e-9))
         z = self._lead / spread
-        gain = self._lead * ndtr(z) + spread * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-        for row in np.argsort(-(gain + 1e-30) * self._jitter).tolist():
+        return self._lead * ndtr(z) + spread * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+    def expected_gain(self, row: int) -> float:
+        """In units of the score."""
+        return self._gains()[row] * self._surrogate.unit
+
+    def __iter__(self) -> Iterator[int]:
+        for row in np.argsort(-(self._gains() + 1e-30) * self._jitter).tolist():
             if not self._spent[row]:
                 self._spent[row] = True
                 yield row

@@ -155,6 +155,7 @@ class Shortcut(ABC):
     # One fit serves trials that differ only in these, and costs what the largest size does.
     sizes: frozenset[str] = frozenset()
     default_size = 1
+    is_ensemble = False  # its sizes are numbers of trees or rounds
     shared: frozenset[str] = frozenset()  # these too may differ, unless workers would be idle
     gives_models = False  # whether it gives a ``Fitted``, which suits any scorer
     code: Code | None = None  # any that it compiles

@@ -12,6 +12,8 @@ from swarm_search._shortcuts.paths import Path
 
 
 class Booster(Path):
+    is_ensemble = True
+
     def is_seeded(self, settings: Settings) -> bool:
         return True  # each has a fixed seed by default
 

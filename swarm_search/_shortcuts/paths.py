@@ -86,6 +86,7 @@ def _with_first(model: Any, lengths: dict[str, int], **settings: Any) -> Any:
 
 class Ensembles(Path):
     name = "ensembles"
+    is_ensemble = True
     sizes = frozenset({"n_estimators"})
 
     def covers(self, kind: type) -> bool:
@@ -107,6 +108,7 @@ class Ensembles(Path):
 
 class HistogramBoosting(Path):
     name = "histogram boosting"
+    is_ensemble = True
     sizes = frozenset({"max_iter"})
 
     def covers(self, kind: type) -> bool:

@@ -39,6 +39,13 @@ class Axis:
         return [self.value(0), self.value(1)] if self.is_numeric else []
 
     @property
+    def counts(self) -> Sequence[int]:
+        """The values in rising order, if all are whole numbers above zero."""
+        values = getattr(self, "values", self.as_given) if self.is_numeric else ()
+        are_whole = isinstance(values, range) or all(isinstance(v, Integral) for v in values)
+        return values if values and are_whole and values[0] > 0 else ()
+
+    @property
     def is_log(self) -> bool:
         """Whether the values are spaced more by ratios than by differences."""
         if isinstance(self.source, Range):
@@ -74,6 +81,28 @@ class Axis:
         low, at, high = map(math.log if self.source.log else float, (ends[0], value, ends[1]))
         return (at - low) / (high - low)
 
+    def nearest(self, value: Any) -> float:
+        """The coordinate of a value or of the next above it; NaN if there is no telling."""
+        if (found := self.locate(value)) is not None:
+            return found
+        return self._first_at_least(value) if self.is_numeric and is_number(value) else math.nan
+
+    def _first_at_least(self, value: float) -> float:
+        # Only ``value`` can be counted on, so halve the interval.
+        low, high = 0.0, 1.0
+        for _ in range(50):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self.value(middle) < value else (low, middle)
+        return high
+
+    def own_form(self, value: Any) -> Any:
+        """A value as the axis would give it: 10.0 for 10, or its own copy of an estimator."""
+        if is_estimator(value):
+            same = (each for each in self.as_given if repr(each) == repr(value))
+            return next(same, value)
+        is_whole = is_number(value) and isinstance(value, Integral) and self.locate(value) is None
+        return float(value) if is_whole else value
+
 
 class Distribution(Axis):
     def __init__(self, name: str, source: Any) -> None:
@@ -101,11 +130,7 @@ class Distribution(Axis):
     def locate(self, value: Any) -> float | None:
         if not is_number(value) or type(value) is not type(self.value(0.5)):
             return None
-        # Only ``ppf`` can be counted on, so halve the interval.
-        low, high = 0.0, 1.0
-        for _ in range(50):
-            middle = (low + high) / 2
-            low, high = (middle, high) if self.value(middle) < value else (low, middle)
+        high = self._first_at_least(value)
         return high if math.isclose(self.value(high), value, rel_tol=1e-6, abs_tol=1e-12) else None
 
 

@@ -12,8 +12,6 @@ from swarm_search._records import Trial, configured, identity
 from swarm_search._space.axes import Axis, Choices, is_estimator, make_axis
 
 MAX_PARAMETERS = 1000
-# By scikit-learn's conventions, the time of a fit grows with these.
-EFFORT_PARAMETERS = ("n_estimators", "max_iter")
 
 
 class Space:
@@ -46,12 +44,6 @@ class Space:
             levels += [grid[name].n_unordered for name in varied]
         self.levels = np.array(levels or [0])
         self.n_parameters = max(map(len, self._columns)) + (len(grids) > 1)
-        self.costly = [
-            column
-            for columns in self._columns
-            for name, column in columns.items()
-            if name.rpartition("__")[2] in EFFORT_PARAMETERS and not levels[column]
-        ]
 
     @staticmethod
     def _check_width(n_parameters: int) -> None:
@@ -70,16 +62,21 @@ class Space:
     def names(self) -> set[str]:
         return {name for grid in self.grids for name in grid}
 
+    def coordinates(self) -> Iterator[tuple[int, str, int, Axis]]:
+        """The dict, name, column and axis of each parameter that has a coordinate."""
+        for branch, columns in enumerate(self._columns):
+            yield from ((branch, n, at, self.grids[branch][n]) for n, at in columns.items())
+
     def check_searchable(self) -> None:
         """Raise if the dicts together have too many parameters for a swarm."""
         self._check_width(sum(map(len, self._columns)))
 
     def samples(self) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
         """Typical candidates, each with the number of values of its parameters."""
-        for grid, params in self._typical():
+        for grid, params in self.typical():
             yield params, {name: float(axis.size) for name, axis in grid.items()}
 
-    def _typical(self) -> Iterator[tuple[dict[str, Axis], dict[str, Any]]]:
+    def typical(self) -> Iterator[tuple[dict[str, Axis], dict[str, Any]]]:
         """For each dict, a typical candidate with each choice of sub-estimator."""
         for grid in self.grids:
             typical = {name: axis.value(0.5) for name, axis in grid.items()}
@@ -91,7 +88,7 @@ class Space:
     def check_against(self, estimator: Any) -> None:
         """Raise what ``set_params`` raises. It may take names that ``get_params`` omits."""
         checked = set()
-        for grid, params in self._typical():
+        for grid, params in self.typical():
             parents = {name.rpartition("__")[0] for name in params}
             shape = tuple(
                 (name, name in parents and identity(value)) for name, value in params.items()
@@ -102,13 +99,20 @@ class Space:
                 if not any(grid[parent].size > 1 for parent in parents & {*grid}):
                     _check_fractions(grid, model)
 
-    def whole_grid(self) -> list[Trial]:
+    def with_fixed(self, values: dict[int, dict[str, Any]]) -> "Space":
+        """The space that is left if some parameters of some dicts have only one value."""
+        grids = [{name: axis.source for name, axis in grid.items()} for grid in self.grids]
+        for branch, own in values.items():
+            grids[branch] |= {name: [value] for name, value in own.items()}
+        return Space(grids) if values else self
+
+    def whole_grid(self) -> Iterator[Trial]:
         """Every point of a finite grid, in ``ParameterGrid``'s order."""
-        return [
+        return (
             self._trial(branch, params)
             for branch, grid in enumerate(self.grids)
             for params in ParameterGrid({name: axis.as_given for name, axis in grid.items()})
-        ]
+        )
 
     def _trial(self, branch: int, params: dict[str, Any]) -> Trial:
         ranged = self._ranged[branch]
@@ -139,20 +143,24 @@ class Space:
         }
         return self._trial(branch, params)
 
-    def encode(self, params: dict[str, Any]) -> tuple[Trial, np.ndarray] | None:
-        """The trial that has these parameters, and its point; None if they lie outside."""
+    def encode(self, params: dict[str, Any]) -> Trial | None:
+        """The trial that has these parameters; None if they lie outside."""
         for branch, grid in enumerate(self.grids):
-            if grid.keys() != params.keys():
-                continue
-            found = {name: axis.locate(params[name]) for name, axis in grid.items()}
-            if None not in found.values():
-                point = np.full(len(self.levels), self._chooser.coordinate(branch))
-                for name, column in self._columns[branch].items():
-                    point[column] = found[name]
+            if grid.keys() == params.keys() and all(
+                axis.locate(params[name]) is not None for name, axis in grid.items()
+            ):
                 # Listed values as they were given; any other as it is, to the last digit.
-                exact = {name: params[name] for name in self._ranged[branch]}
-                return self._trial(branch, self.decode(point).params | exact), point
+                listed = self.decode(self.point_of(branch, params)).params
+                return self._trial(branch, listed | {n: params[n] for n in self._ranged[branch]})
         return None
+
+    def point_of(self, branch: int, params: dict[str, Any]) -> np.ndarray:
+        """The nearest point of one dict; NaN where the parameters say nothing of a coordinate."""
+        point = np.full(len(self.levels), self._chooser.coordinate(branch))
+        for name, column in self._columns[branch].items():
+            axis = self.grids[branch][name]
+            point[column] = axis.nearest(params[name]) if name in params else np.nan
+        return point
 
     def all_points(self) -> Iterator[np.ndarray]:
         """Those of the dicts that are finite."""

@@ -1,7 +1,7 @@
 """Groups fits into tasks, so that they share their work and yet keep every worker busy."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from itertools import islice
 
 from swarm_search._evaluation.route import family_of
@@ -9,6 +9,14 @@ from swarm_search._records import Fit, Mode
 
 # Quick fits are sent to another process several at a time, as joblib would send them.
 SECONDS_A_TASK = 0.1
+
+
+def by_candidate(fits: Iterable[Fit]) -> list[list[Fit]]:
+    """The versions of one candidate on one fold stay together, and count as one fit."""
+    groups = defaultdict(list)
+    for fit in fits:
+        groups[fit.trial.number, fit.fold, fit.mode].append(fit)
+    return list(groups.values())
 
 
 class Families:

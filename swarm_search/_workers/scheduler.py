@@ -9,7 +9,7 @@ from dataclasses import replace
 from swarm_search._checkpoint.checkpoint import Checkpoint
 from swarm_search._records import Fit, Fold, Mode, Result, Task, Trial
 from swarm_search._workers.base import FitTimeout, Pool, WorkerDied
-from swarm_search._workers.families import Families
+from swarm_search._workers.families import Families, by_candidate
 
 
 class Scheduler:
@@ -34,7 +34,7 @@ class Scheduler:
         self._lost: deque[Task] = deque()  # with a worker that died
         self._suspect: Task | None = None
         self._ended: set[Trial] = set()
-        self.use_shortcuts = True
+        self.use_shortcuts, self.n_workers = True, pool.n_workers
         self.n_fits = self.n_recovered = 0
         self.stored_seconds = 0.0  # that the fits from the checkpoint once took
 
@@ -51,8 +51,8 @@ class Scheduler:
         ``meanwhile`` is called once, if this thread would otherwise only wait for the workers.
         """
         pool, wanted = self._pool, set[Fit]()
-        queue = deque([fit] for fit in fits)
-        if len(fits) > 1 and self.use_shortcuts and not pool.times_each_task:
+        queue = deque(by_candidate(fits))
+        if len(queue) > 1 and self.use_shortcuts and not pool.times_each_task:
             queue = self._families.group(fits, may_be_long=deadline == math.inf)
         # A task that waited in a worker's queue could start too late.
         queue_size = pool.queue_size if deadline == math.inf else pool.n_workers
@@ -62,14 +62,18 @@ class Scheduler:
                 wanted.update(self._start(family, deadline))
             else:
                 for family in ahead() if not queue and self._has_room(pool.n_workers) else ():
-                    self._start(family[:1] if pool.times_each_task else family, deadline)
+                    self._start(
+                        by_candidate(family)[0] if pool.times_each_task else family, deadline
+                    )
                     if not self._has_room(pool.n_workers):
                         break
                 if meanwhile and self._running and pool.n_workers > 1:
                     meanwhile()
                     meanwhile = None
                 self._wait()
-            for fit in sorted(wanted & self._ready.keys(), key=lambda fit: fit.trial.number):
+            for fit in sorted(
+                wanted & self._ready.keys(), key=lambda f: (f.trial.number, f.fold, f.trial.rung)
+            ):
                 wanted.remove(fit)
                 if result := self._take(fit):
                     yield fit, result
@@ -82,8 +86,9 @@ class Scheduler:
 
     def load(self, fits: list[Fit]) -> Iterator[tuple[Fit, Result]]:
         """Those results that the checkpoint has."""
+        missing = set(self._not_stored(fits))
         for fit in fits:
-            if self._from_checkpoint(fit) and (result := self._take(fit)):
+            if fit not in missing and (result := self._take(fit)):
                 yield fit, result
 
     def peek(self, fit: Fit) -> Result | None:
@@ -101,12 +106,15 @@ class Scheduler:
     def _has_room(self, size: int) -> bool:
         return len(self._running) < size and not (self._lost or self._suspect)
 
-    def _from_checkpoint(self, fit: Fit) -> bool:
-        if result := self._checkpoint.get(fit, self.use_shortcuts):
-            self._ready[fit] = result
-            self.n_fits += 1
-            self.stored_seconds += result.fit_time + result.score_time
-        return result is not None
+    def _not_stored(self, fits: list[Fit]) -> list[Fit]:
+        """The results of the others are now ready."""
+        stored = {fit: r for fit in fits if (r := self._checkpoint.get(fit, self.use_shortcuts))}
+        self._ready.update(stored)
+        self.n_fits += len(by_candidate(stored))
+        self.stored_seconds += sum(
+            result.fit_time + result.score_time for result in stored.values()
+        )
+        return [fit for fit in fits if fit not in stored]
 
     def _start(self, family: list[Fit], deadline: float) -> list[Fit]:
         """Returns the fits that are now under way or done."""
@@ -114,10 +122,11 @@ class Scheduler:
         new = [fit for fit in family if fit not in self._under_way and fit not in self._ready]
         if new and time.time() > deadline:
             return [fit for fit in family if fit not in new]
-        if new := [fit for fit in new if not self._from_checkpoint(fit)]:
+        if new := self._not_stored(new):
             self._under_way.update(new)
             mode = new[0].mode if self.use_shortcuts else Mode.ESTIMATOR
-            contexts = [next(self._callback_contexts) for _ in new]
+            firsts = {versions[0] for versions in by_candidate(new)}
+            contexts = [next(self._callback_contexts) if fit in firsts else None for fit in new]
             task = Task(new, self._folds[new[0].fold], mode, contexts)
             if self.use_shortcuts and self._plan.chosen:
                 task.not_compiled = self._plan.not_compiled()
@@ -133,7 +142,7 @@ class Scheduler:
             # Any of the fits that were running may have killed the worker. Alone, each shows.
             task = self._lost.popleft()
             if task.trials[0] in self._ended:
-                return self._finish(task, [None])
+                return self._finish(task, [None] * len(task.fits))
             self._suspect = task
             self._submit(task)
         if self._running:
@@ -143,16 +152,21 @@ class Scheduler:
         task, outcome = self._pool.next_finished()
         self._running.remove(task)
         was_alone, self._suspect = task is self._suspect, None
-        self.n_fits += len(task.fits)
+        self.n_fits += len(by_candidate(task.fits))
         if isinstance(outcome, WorkerDied) and not was_alone:
-            for fit, context in zip(task.fits, task.callback_contexts, strict=True):
-                self._lost.append(replace(task, fits=[fit], callback_contexts=[context]))
+            context_of = dict(zip(task.fits, task.callback_contexts, strict=True))
+            for fits in by_candidate(task.fits):
+                contexts = [context_of[fit] for fit in fits]
+                self._lost.append(replace(task, fits=fits, callback_contexts=contexts))
             return
         if isinstance(outcome, WorkerDied | FitTimeout):
             result = Result(error=f"The fit with parameters {task.trials[0].params!r} {outcome}\n")
             result.timed_out_after = getattr(outcome, "limit", None)
             result.fit_time = result.timed_out_after or 0.0
-            result.killed_worker, outcome = isinstance(outcome, WorkerDied), [result]
+            result.killed_worker, outcome = (
+                isinstance(outcome, WorkerDied),
+                [result] * len(task.fits),
+            )
         elif was_alone:
             self.n_recovered += 1
         if isinstance(outcome, Exception):

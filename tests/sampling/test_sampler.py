@@ -2,13 +2,16 @@
 
 import numpy as np
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.base import clone
 
-from swarm_search import PSO, SwarmSearchCV
+from swarm_search import PSO, Integer, Real, SwarmSearchCV
 from swarm_search._records import identity
+from swarm_search._sampling.costs import Costs
+from swarm_search._sampling.good_starts import good_starts
 from swarm_search._sampling.sampler import Sampler
 from swarm_search._space.space import Space
-from tests.helpers import PLANE, ROWS, Bowl
+from tests.helpers import IRIS, PLANE, ROWS, Bowl
 from tests.swarms.test_swarms import ALL
 
 
@@ -38,8 +41,13 @@ def test_screening_finds_better_candidates_on_the_same_budget():
 @pytest.mark.parametrize("batch_size", [None, 4])
 def test_ask_gives_each_point_of_a_finite_space_once_and_then_none(batch_size):
     space = Space({"x": range(7), "kind": ["a", "b", "c"]})
-    sampler, tried, n_asked = Sampler(PSO(), space, batch_size, seed=0), set(), 0
-    while len(points := sampler.ask(99, 0.5, tried)):
+    sampler = Sampler(PSO(), batch_size, 0, lambda space: [], 0, space, Costs(space, ()))
+    tried, n_asked = set(), 0
+
+    def name_if_new(point):
+        return None if (name := identity(space.decode(point).params)) in tried else name
+
+    while len(points := sampler.ask(99, 0.5, name_if_new)):
         params = [space.decode(point).params for point in points]
         tried, n_asked = tried | set(map(identity, params)), n_asked + len(points)
         sampler.tell(points, np.array([each["x"] for each in params]), np.zeros(len(points)))
@@ -52,3 +60,26 @@ def test_a_search_works_where_numpy_raises_on_underflow():
     assert (
         strict.best_params_ == SwarmSearchCV(Bowl(), PLANE, random_state=0).fit(ROWS).best_params_
     )
+
+
+def test_among_equally_good_moves_the_quicker_is_preferred():
+    class Sized(Bowl):
+        def __init__(self, x=1.5, num_leaves=1, num_petals=1):
+            super().__init__(x)
+            self.num_leaves, self.num_petals = num_leaves, num_petals
+
+    space = {"x": Real(0, 1)} | dict.fromkeys(["num_leaves", "num_petals"], Real(2, 999, log=True))
+    runs = [SwarmSearchCV(Sized(), space, random_state=s).fit(ROWS).cv_results_ for s in range(4)]
+    leaves, petals = (
+        np.hstack([run[f"param_num_{n}"].data for run in runs]) for n in ("leaves", "petals")
+    )
+    assert np.median(leaves) < np.median(petals) / 2
+
+
+def test_learned_starts_are_moved_into_the_users_space():
+    model, first = LGBMClassifier(verbose=-1, n_jobs=1), good_starts(LGBMClassifier(), False)[0]
+    space = {"learning_rate": Real(0.5, 1), "num_leaves": Integer(2, 300), "max_bin": [15, 63]}
+    search = SwarmSearchCV(model, space, n_candidates=2, cv=2).fit(*IRIS)
+    params = search.cv_results_["params"][0]
+    assert params["num_leaves"] == first["num_leaves"]
+    assert first["learning_rate"] < 0.5 == pytest.approx(params["learning_rate"])

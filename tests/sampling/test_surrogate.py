@@ -32,4 +32,4 @@ def test_the_first_pick_lies_near_the_top_of_a_hill():
     surrogate, rng = Surrogate(np.array([0]), 1), np.random.default_rng(0)
     known, options = np.linspace(0, 1, 12)[:, None], np.linspace(0, 1, 101)[:, None]
     surrogate.add(known, -((known[:, 0] - 0.32) ** 2), np.zeros(12))
-    assert abs(options[next(iter(surrogate.rank(options, rng))), 0] - 0.32) < 0.05
+    assert abs(options[next(iter(surrogate.rank(options, np.zeros(101), rng))), 0] - 0.32) < 0.05

@@ -34,7 +34,7 @@ FOREST = ensemble.RandomForestClassifier(n_estimators=5, random_state=0)
 
 def by_engine(model, *data, **options):
     shortcut = Forests() if Forests().covers(type(model)) else CompiledBoosting()
-    return by_shortcut(shortcut, model, *data, **options)
+    return by_shortcut(shortcut, model, *data, whole=type(shortcut) is Forests, **options)
 
 
 def table(seed, n_classes, n_rows=150):
@@ -254,7 +254,11 @@ def test_a_tree_that_is_cut_back_is_the_tree_with_those_limits(is_compiled, seed
 
 
 def test_a_swarm_takes_the_path_that_it_takes_without_the_engine():
-    space = {"n_estimators": Integer(1, 8), "max_features": Real(0.1, 1), "max_depth": [1, 3, 5]}
+    space = {
+        "min_samples_leaf": Integer(1, 8),
+        "max_features": Real(0.1, 1),
+        "max_depth": [1, 3, 5],
+    }
     X, y = make_classification(150, random_state=0)
     search = SwarmSearchCV(FOREST, space, n_candidates=24, random_state=0)
     plain = clone(search).set_params(engine="estimator").fit(X, y)

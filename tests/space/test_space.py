@@ -294,7 +294,7 @@ MIXED = [
 def test_encoding_undoes_decoding_and_the_space_keeps_nothing(position):
     space = Space(MIXED)
     trial = space.decode(space.snap(np.array([position]))[0])
-    found, point = space.encode(trial.params)
+    found, point = space.encode(trial.params), space.point_of(trial.branch, trial.params)
     assert (found.params, found.branch) == (trial.params, trial.branch)
     assert space.decode(point).params == pytest.approx(trial.params)
     assert space.encode(trial.params | {"a": 99.0}) is None

@@ -53,6 +53,7 @@ class _Fold:
 
 class CompiledBoosting(Shortcut):
     name = "compiled boosting"
+    is_ensemble = True
     known = parameters.KNOWN | {
         "class_weight": (None,),
         "criterion": ("deprecated", "squared_error"),

@@ -49,6 +49,7 @@ class _Fold:
 
 class Forests(Shortcut):
     name = "trees and forests"
+    is_ensemble = True
     known = parameters.KNOWN | {"categorical_features": (None,)}
     fit_params = frozenset({"sample_weight"})
     sizes, shared = frozenset({"n_estimators"}), frozenset({"max_depth", "min_samples_split"})
@@ -93,16 +94,25 @@ class Forests(Shortcut):
             sizes.setdefault(rules(each), set()).add(size_of(each))
         first, draws = next(iter(sizes)), Draws(settings, targets, context.fit_params)
         # One tree differs too much from seed to seed for a check to mean anything.
-        may_differ = "n_estimators" in settings and not (
-            context.is_seeded or context.policy.exact_only
+        may_differ = "n_estimators" in settings and not context.policy.objection(
+            Kind.LIKE_ANOTHER_SEED, context.is_seeded
         )
         is_exact = ROUNDS_ALIKE and first.max_leaves == UNLIMITED and draws.sum_exactly()
-        compiles = (is_exact or may_differ) and context.is_compiled and _suits_loops(fold, first)
+        # A seeded swarm's course must not depend on whether the code is at hand.
+        scouts = may_differ and context.is_seeded and not is_exact
+        compiles = (is_exact or may_differ) and (context.is_compiled or scouts)
+        compiles = compiles and _suits_loops(fold, first)
         if compiles:
+            context.is_compiled = True
             context.load_compiled(self.code)
         kind = CompiledGrower if compiles else ExactGrower
         grower = context.prepared((*name, compiles), lambda _: kind(fold.parts, targets))
-        cuts_back = may_differ and len(sizes) > 1 and first.max_leaves == UNLIMITED
+        cuts_back = (
+            may_differ
+            and not context.is_seeded
+            and len(sizes) > 1
+            and first.max_leaves == UNLIMITED
+        )
         grow = partial(
             cut_back if cuts_back else regrown, partial(grower.grow, settings["criterion"])
         )
