@@ -66,7 +66,7 @@ def test_one_candidate_is_finished_and_confirmed_whatever_the_clock(eager_shortc
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
-@pytest.mark.parametrize("error_score", [np.nan, -1])
+@pytest.mark.parametrize("error_score", [np.nan, -9])
 def test_a_failed_first_candidate_is_not_the_one_returned(error_score):
     search = SwarmSearchCV(
         Bowl(), {"fault": ["raise", None, 0.0]}, max_time=1e-9, error_score=error_score
