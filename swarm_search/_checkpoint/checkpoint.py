@@ -97,6 +97,7 @@ class FileCheckpoint(Checkpoint):
         self._log = f"generations {self._problem} {fingerprint(self._folds)}"
         self._to_resume = [entry for _, entry in sorted(self._store.read(self._log).items())]
         self._logged = set(map(json.dumps, self._to_resume))
+        self._unwritten: dict[str, Any] = {}
         self._was_fitted = {key.partition(" ")[0] for key in self._results}
         return folds
 
@@ -106,8 +107,11 @@ class FileCheckpoint(Checkpoint):
     def note_generation(self, trials: list[Trial]) -> None:
         if (text := json.dumps(entry := self._entry(trials))) not in self._logged:
             # The suffix keeps apart the entries of searches that run at the same time.
-            self._store.write(self._log, {f"{len(self._logged):08} {uuid.uuid4().hex[:8]}": entry})
+            self._unwritten[f"{len(self._logged):08} {uuid.uuid4().hex[:8]}"] = entry
             self._logged.add(text)
+            # A gap in the log, as from a full disk, would lead a resumed search elsewhere.
+            if self._store.write(self._log, self._unwritten):
+                self._unwritten.clear()
 
     def instead_of(self, proposed: list[Trial], tried: Container[Hashable]) -> list[Trial] | None:
         own_keys = [self._codec.key(self._codec.encode(trial.params)) for trial in proposed]

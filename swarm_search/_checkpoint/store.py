@@ -126,7 +126,8 @@ class Store:
             return bool(self._db.execute(query, (pattern,)).fetchall())
         return False
 
-    def write(self, scope: str, entries: dict[str, Any], replace: bool = True) -> None:
+    def write(self, scope: str, entries: dict[str, Any], replace: bool = True) -> bool:
+        """Whether they were stored."""
         texts = {key: json.dumps(value, default=float) for key, value in entries.items()}
         try:
             with self._db:
@@ -137,6 +138,8 @@ class Store:
                 )
         except sqlite3.Error as error:
             self._warn(error)
+            return False
+        return True
 
     def first(self, scope: str, key: str, value: Any) -> Any:
         """The value that was stored first, which is ``value`` if there was none."""
