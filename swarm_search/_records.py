@@ -1,5 +1,6 @@
 """The records that pass between the parts of a search."""
 
+import pickle
 from collections.abc import Callable, Hashable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -36,7 +37,14 @@ class FoldData:
     def writable(self) -> "FoldData":
         """For an estimator to write in. What has come through a step may lie in a cache."""
         names = ("X_fit", "y_train", "X_test", "y_test", "X_train", "y_given") if self.steps else ()
-        return replace(self, **{name: deepcopy(getattr(self, name)) for name in names})
+        return replace(self, **{name: _copy(getattr(self, name)) for name in names})
+
+
+def _copy(data: Any) -> Any:
+    """pandas' own copy may lay the numbers out otherwise, which changes how their sums round."""
+    is_frame = type(data).__module__.startswith("pandas") and data.ndim == 2
+    is_plain = is_frame and all(dtype.kind in "biuf" for dtype in data.dtypes)
+    return pickle.loads(pickle.dumps(data, protocol=4)) if is_plain else deepcopy(data)
 
 
 @dataclass(slots=True, eq=False)

@@ -116,7 +116,7 @@ class Digest:
         if sparse.issparse(value):
             rows = value.tocsr().sorted_indices()
             return rows.shape, rows.data, rows.indices, rows.indptr
-        if type(value).__module__.startswith("pandas") and hasattr(value, "to_numpy"):
+        if str(type(value).__module__).startswith("pandas") and hasattr(value, "to_numpy"):
             return self._pandas_parts(value)
         if isinstance(value, FunctionType | type | ModuleType):
             return self._definition_parts(value)

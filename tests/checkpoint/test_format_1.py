@@ -29,6 +29,7 @@ def resume(path, monkeypatch):
         pytest.skip("these estimators have other parameters than those in the file")
     for library, version in WRITTEN_WITH.items():
         monkeypatch.setattr(f"{library}.__version__", version)
+    monkeypatch.setattr("sklearn.base.__version__", WRITTEN_WITH["sklearn"])  # in each pickle
     _library_version.cache_clear()
     shutil.copy(DATA / "format_1.db", path)
     yield lambda name: clone(SEARCHES[name]).set_params(checkpoint=path).fit(*IRIS)
