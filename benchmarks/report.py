@@ -5,6 +5,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any, TypeVar
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -18,6 +19,16 @@ def timed(function: Callable[..., T], *args: Any, **kwargs: Any) -> tuple[T, flo
 
 def median_seconds(function: Callable, *args: Any, repeats: int = 3) -> float:
     return float(np.median([timed(function, *args)[1] for _ in range(repeats)]))
+
+
+def remembered(path: Path, measure: Callable[[], T]) -> T:
+    """Keeps a result in a file, so that a long benchmark can be stopped and started again."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(path.name + " unfinished")
+        joblib.dump(measure(), unfinished)
+        unfinished.rename(path)
+    return joblib.load(path)
 
 
 def spread(values: Iterable[float], digits: int = 4) -> str:

@@ -25,23 +25,22 @@ def _check(history: History, trial: Trial, fold: int) -> Fit:
 
 def of_finalists(history: History, finalists: list[Trial]) -> list[Fit]:
     """Their scores become the estimator's own, and it fits one fold of the first itself."""
+    fits = [fit for trial in finalists for fit in _with_other_versions(history, trial)]
     winner, results = finalists[0], history.results[finalists[0]]
-    # Other versions come with the same fits, and might otherwise each take the lead in turn.
-    versions = [each for trial in finalists for each in history.versions[trial.number]]
-    folds = {(trial.number, fit.fold) for trial in finalists for fit in _uncertain(history, trial)}
-    fits = [
-        fit for trial in filter(history.is_complete, versions) for fit in _uncertain(history, trial)
-    ]
-    fits = [fit for fit in fits if (fit.trial.number, fit.fold) in folds]
     # A fold that must be fitted again in any case serves as the check.
     due = [fit.fold for fit in fits if fit.trial is winner]
-    derived = [fold for fold in [*due, *sorted(results)] if results[fold].is_derived]
-    if derived and winner not in history.checked_trials and winner not in history.abandoned:
-        others = [
-            fit for fit in fits if (fit.trial.number, fit.fold) != (winner.number, derived[0])
-        ]
-        return [_check(history, winner, derived[0]), *others]
-    return fits
+    fold = next((fold for fold in [*due, *sorted(results)] if results[fold].is_derived), None)
+    if fold is None or winner in history.checked_trials or winner in history.abandoned:
+        return fits
+    others = (fit for fit in fits if (fit.trial.number, fit.fold) != (winner.number, fold))
+    return [_check(history, winner, fold), *others]
+
+
+def _with_other_versions(history: History, trial: Trial) -> list[Fit]:
+    """They come with the same fits, and might otherwise each take the lead in turn."""
+    folds = {fit.fold for fit in _uncertain(history, trial)}
+    versions = filter(history.is_complete, history.versions[trial.number])
+    return [fit for each in versions for fit in _uncertain(history, each) if fit.fold in folds]
 
 
 def of_other_shortcuts(history: History) -> list[Fit]:

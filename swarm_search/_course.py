@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -90,12 +92,12 @@ class Course:
         outside = [start.settings for start in self._candidates.starts if start.twin is None]
         nearest = [space.point_of(0, settings) for settings in outside if len(space.grids) == 1]
         learned = []
-        for grid, typical in space.typical() if self._search.screening else ():
+        for branch, typical in space.typical() if self._search.screening else ():
+            grid = space.grids[branch]
             estimator, prefix = plan.layers.innermost(typical)[0], plan.layers.prefix
             models = {name: value for name, value in typical.items() if is_estimator(value)}
             for rank, own in enumerate(good_starts(estimator, are_large(folds))):
                 if params := {prefix + n: value for n, value in own.items() if prefix + n in grid}:
-                    branch = next(i for i, each in enumerate(space.grids) if each is grid)
                     learned.append((rank, space.point_of(branch, models | params)))
         learned.sort(key=lambda entry: entry[0])
         return nearest + [point for _, point in learned[:MOST_LEARNED]]
@@ -103,11 +105,9 @@ class Course:
     def _ladders(self, plan: Plan, folds: list[Fold]) -> dict[int, Ladder]:
         space, ladders = self._candidates.space, {}
         settings = _rounds.LARGE_FOLDS if are_large(folds) else _rounds.SMALL_FOLDS
-        for branch, grid in enumerate(space.grids):
-            name, *others = {
-                plan.rounds_in(params) for own, params in space.typical() if own is grid
-            }
-            if name and not others and len(sizes := grid[name].counts) > 1:
+        for branch, typical in groupby(space.typical(), key=itemgetter(0)):
+            name, *others = {plan.rounds_in(params) for _, params in typical}
+            if name and not others and len(sizes := space.grids[branch][name].counts) > 1:
                 ladders[branch] = Ladder(name, sizes, plan.learning_rate, settings)
         # An int must be spent, for which there must be enough that differ in more than their size.
         rest = space.with_fixed({branch: {each.name: 1} for branch, each in ladders.items()})

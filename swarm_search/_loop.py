@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -32,11 +32,19 @@ class Loop:
     refit_early: Callable[[Trial], None] | None = None  # while workers confirm the likely winner
     stop_reason: str = field(default="exhausted", init=False)
 
+    @property
+    def is_whole_grid(self) -> bool:
+        return isinstance(self.source, list)
+
+    @property
+    def is_exhaustive(self) -> bool:
+        return self.is_whole_grid and not self.race
+
     def run(self) -> tuple[Table, int | None]:
-        if callable(self.source):
-            self._search(self.source(self.workers.use_shortcuts))
-        else:
+        if isinstance(self.source, list):
             self._score(self.source)
+        else:
+            self._search(self.source(self.workers.use_shortcuts))
         table, winner = self._close()
         self.workers.drain()
         return self._run_again(table, winner) if self.history.disagreement else (table, winner)
@@ -56,69 +64,68 @@ class Loop:
             proposals.learn(history, generation, self.race)
 
     def _score(self, generation: list[Trial], is_stored: bool = False) -> None:
-        history, race = self.history, self.race
+        history = self.history
         self.workers.route(generation)
         history.add(generation)
         if is_stored:
             for fit, result in self.workers.load(_next_fits.remaining(history, generation)):
                 history.record(fit, result)
-        if race and history.metrics.best_mean_wins:  # a callable scorer may have changed that
-            ahead = partial(_next_fits.likely, history, race, generation, self.workers.peek)
-            while self._make_fits(_next_fits.racing(history, race, generation), ahead):
-                pass
-        else:
-            self._make_fits(_next_fits.remaining(history, generation))
+        while self._make_fits(_next_fits.racing(history, self.race, generation), generation):
+            pass
         if self.limits.is_late() and any(map(history.is_open, history.best_versions(generation))):
             self.stop_reason = "max_time"
-            self._finish_one_if_late()
+            self._finish_one()
         history.end_generation(self.elapsed(), self.workers.n_fits)
         self.progress.advance(history)
 
-    def _finish_one_if_late(self) -> None:
+    def _finish_one(self) -> None:
         """Whatever the clock says, go on until there is a trial to return."""
         history = self.history
-        if not self.limits.is_late():
-            return
         for trial in _next_fits.by_estimate(history, history.trials, self.race):
             if history.leader is None:
                 self._make_fits(_next_fits.remaining(history, [trial]), timed=False)
 
     def _close(self) -> tuple[Table, int | None]:
         """Run fits until no dropped trial, and no shortcut's error, could change the winner."""
-        history, n_seen = self.history, -1
+        history = self.history
         while True:
-            if history.n_recorded > n_seen:  # a check that agrees changes no score
-                self._revive()
-                table, n_seen = Table(history), history.n_recorded
-                row = self.choose(table)
-            if history.disagreement or not self._confirm(table, row):
-                return table, row
+            self._revive()
+            table, n_seen = Table(history), history.n_recorded
+            row = self.choose(table)
+            while history.n_recorded == n_seen:  # a check that agrees changes no score
+                if history.disagreement or not self._confirm(table, row):
+                    return table, row
 
     def _revive(self) -> None:
-        history, race, n_before = self.history, self.race, self.history.n_recorded
-        while race and (fits := _next_fits.reviving(history, race)):
+        history, n_before = self.history, self.history.n_recorded
+        while self.race and (fits := _next_fits.reviving(history, self.race)):
             revived = [history.versions[number][0] for number in {fit.trial.number for fit in fits}]
-            ahead = partial(_next_fits.likely, history, race, revived, self.workers.peek)
-            if not self._make_fits(fits, ahead):
+            if not self._make_fits(fits, revived):
                 break
-        self._finish_one_if_late()
+        if self.limits.is_late():
+            self._finish_one()
         if history.n_recorded > n_before:
             history.extend_last_generation(self.elapsed(), self.workers.n_fits)
 
     def _confirm(self, table: Table, row: int | None) -> bool:
-        """Whether any fit was needed."""
-        history = self.history
-        if row is not None:
-            finalists = table.finalists(row, 1 if self.limits.is_late() else self.n_finalists)
-            fits = _next_fits.remaining(history, finalists)
-            fits = fits or _confirmation.of_finalists(history, finalists)
-            meanwhile = self.refit_early and partial(self.refit_early, finalists[0])
-            if self._make_fits(fits, timed=False, meanwhile=meanwhile):
-                return True
-            is_exhaustive = not (callable(self.source) or self.race)
-            if is_exhaustive and self._make_fits(_confirmation.of_grid(history, table.means[row])):
-                return True
-        return self._make_fits(_confirmation.of_other_shortcuts(history))
+        """The finalists, then their rivals on a grid, then other shortcuts. Whether any fit ran."""
+        if row is not None and (
+            self._confirm_finalists(table, row) or self._confirm_grid(table, row)
+        ):
+            return True
+        return self._make_fits(_confirmation.of_other_shortcuts(self.history))
+
+    def _confirm_finalists(self, table: Table, row: int) -> bool:
+        finalists = table.finalists(row, 1 if self.limits.is_late() else self.n_finalists)
+        fits = _next_fits.remaining(self.history, finalists)
+        fits = fits or _confirmation.of_finalists(self.history, finalists)
+        meanwhile = self.refit_early and partial(self.refit_early, finalists[0])
+        return self._make_fits(fits, timed=False, meanwhile=meanwhile)
+
+    def _confirm_grid(self, table: Table, row: int) -> bool:
+        return self.is_exhaustive and self._make_fits(
+            _confirmation.of_grid(self.history, table.means[row])
+        )
 
     def _run_again(self, table: Table, row: int | None) -> tuple[Table, int | None]:
         """A shortcut was wrong, so all that followed from its scores is in doubt."""
@@ -131,11 +138,12 @@ class Loop:
     def _make_fits(
         self,
         fits: list[Fit],
-        ahead: Callable[[], Iterable[list[Fit]]] = tuple,
+        contenders: Sequence[Trial] = (),
         timed: bool = True,
         meanwhile: Callable[[], None] | None = None,
     ) -> bool:
-        """Whether any was made. ``ahead`` names fits for idle workers; see ``Scheduler.run``."""
+        """Whether any was made. Idle workers run ahead on the ``contenders``."""
+        ahead = partial(_next_fits.likely, self.history, self.race, contenders, self.workers.peek)
         n_made = 0
         deadline = self.limits.deadline if timed else math.inf
         for fit, result in self.workers.run(fits, ahead, deadline, meanwhile):

@@ -151,8 +151,10 @@ def _promise(history: History, trial: Trial, scores: np.ndarray, n_run: int) -> 
     return -math.inf if fails_more or trails else mean
 
 
-def racing(history: History, race: Race, generation: Sequence[Trial]) -> list[Fit]:
+def racing(history: History, race: Race | None, generation: Sequence[Trial]) -> list[Fit]:
     """Each trial runs until it has a score. Then the most promising goes on, step by step."""
+    if not (race and history.metrics.best_mean_wins):  # a callable scorer may give several metrics
+        return remaining(history, generation)
     waiting, step = [*filter(history.is_open, history.best_versions(generation))], _step(history)
     starts = remaining(history, [trial for trial in waiting if trial.is_start])
     waiting = [trial for trial in waiting if not trial.is_start]
@@ -164,8 +166,6 @@ def racing(history: History, race: Race, generation: Sequence[Trial]) -> list[Fi
     ]
     if starts or unknown or not waiting or race.is_on_one_fold:
         return starts + _next_step(history, race, unknown)
-    if not history.metrics.best_mean_wins:  # a callable scorer has given several metrics
-        return remaining(history, waiting)
     promise = [
         _promise(history, trial, history.scores[trial], n)
         for trial, n in zip(waiting, n_run, strict=True)
@@ -175,9 +175,14 @@ def racing(history: History, race: Race, generation: Sequence[Trial]) -> list[Fi
 
 
 def likely(
-    history: History, race: Race, trials: Sequence[Trial], peek: Callable[[Fit], Result | None]
+    history: History,
+    race: Race | None,
+    trials: Sequence[Trial],
+    peek: Callable[[Fit], Result | None],
 ) -> Iterator[list[Fit]]:
     """Fits for idle workers, the likeliest to be needed first. ``peek`` shows early results."""
+    if race is None:
+        return iter(())
     ranked = []
     for trial in filter(history.is_open, history.best_versions(trials[:256])):
         scores, unknown = history.scores[trial].copy(), []
@@ -225,7 +230,8 @@ def reviving(history: History, race: Race) -> list[Fit]:
     order_of_merit = np.lexsort((is_open, -means, n_failed))
     tops = {trials[row].branch: trials[row] for row in order_of_merit[::-1]}
     if unfinished := [*filter(history.is_open, tops.values())]:
-        return _next_step(history, race, unfinished)
+        next_best = order_of_merit[: _racing.fewest_at_once(trials)]
+        return _next_step(history, race, unfinished + [trials[row] for row in next_best])
     if race.is_on_one_fold:
         return []
     # Relatives have much the same luck, so a family counts once.

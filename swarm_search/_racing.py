@@ -5,6 +5,7 @@ each fold is. NaN stands for a score that is not known.
 """
 
 import math
+from collections.abc import Sized
 from typing import NamedTuple
 
 import numpy as np
@@ -85,7 +86,13 @@ def to_revive(chances: np.ndarray, risk: float) -> np.ndarray:
     order = chances.argsort(kind="stable")
     risky = order[chances[order].cumsum() > risk][::-1]
     # What these show often clears the rest.
-    return risky[: max(4, len(risky) // 3)]
+    n = max(4, len(risky) // 3)
+    return order[::-1][: max(min(n, len(risky)), fewest_at_once(order))] if len(risky) else risky
+
+
+def fewest_at_once(rows: Sized) -> int:
+    """Each round of revivals reads every row, so the number of rounds must not grow with them."""
+    return len(rows) // 100
 
 
 def fold_order(n_splits: int, seed: int) -> list[int]:

@@ -341,7 +341,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         return self._select_best_index(self.refit, metrics.steering, table.columns)
 
     def _search(self, loop: Loop, plan: Plan, space: Space) -> None:
-        loop.progress.begin(whole=not (callable(loop.source) or loop.race))
+        loop.progress.begin(whole=loop.is_exhaustive)
         try:
             table, row = loop.run()
         except KeyboardInterrupt:
@@ -369,7 +369,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         self.stop_reason_ = loop.stop_reason
         self.multimetric_ = loop.history.metrics.is_multimetric
         # For the plots.
-        self._is_whole_grid, self._grids = not callable(loop.source), space.grids
+        self._is_whole_grid, self._grids = loop.is_whole_grid, space.grids
         self._steering, self._failed = loop.history.metrics.steering, table.has_failed
         self._at_bounds: dict[str, Any] = {}
         self._centre: tuple[dict[str, Any], dict[str, Axis]] = {}, {}

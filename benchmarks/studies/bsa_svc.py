@@ -3,16 +3,19 @@
 The claims: both beat the untuned SVC, and BSA beats PSO on every set in about the same time.
 """
 
+from pathlib import Path
+from time import process_time
 from typing import Any
 
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.report import publish, spread, timed
+from benchmarks.report import publish, remembered, spread
 from benchmarks.tasks import scaled
 from swarm_search import BSA, PSO, Real, SwarmSearchCV, warm_up
 
@@ -39,6 +42,18 @@ def methods(generations: int, seed: int) -> dict[str, Any]:
     }
 
 
+def run(kept: Path, name: str, seed: int, label: str, model: Any, rows: data.Data) -> tuple:
+    def measure() -> list[float]:
+        warm_up()
+        train, test = rows.split(0.3, seed)
+        start = process_time()  # a run of hours may have to share its core
+        model.fit(train.X, train.y)
+        seconds = process_time() - start
+        return [100 * model.score(test.X, test.y), seconds]
+
+    return name, seed, label, *remembered(kept / f"{name} {seed} {label}", measure)
+
+
 def trimmed(values: pd.Series) -> pd.Series:
     """Without the best and the worst."""
     return values.sort_values().iloc[1:-1] if len(values) > 2 else values
@@ -51,19 +66,22 @@ def main() -> None:
     parser.add_argument("--generations", type=int, help="default: 3")
     parser.add_argument("--runs", type=int, help="default: 4")
     parser.add_argument("--rows", type=int, help="the most rows of a set; default: 250")
+    parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
     args = parser.parse_args()
     generations = args.generations or (200 if args.full else 3)
     n_runs = args.runs or (12 if args.full else 4)
     n_rows = args.rows or (10**9 if args.full else 250)
     names = args.sets or (SETS if args.data else ["wine", "breast_cancer"])
-    warm_up()
-    records = []
-    for name, seed in tqdm([(name, seed) for name in names for seed in range(n_runs)]):
-        train, test = data.load(name, args.data).sample(n_rows).split(0.3, seed)
-        for label, model in methods(generations, seed).items():
-            seconds = timed(model.fit, train.X, train.y)[1]
-            records.append((name, seed, label, 100 * model.score(test.X, test.y), seconds))
-    runs = pd.DataFrame(records, columns=["set", "seed", "method", "accuracy", "seconds"])
+    kept = args.out / "runs" / f"bsa_svc {generations} {n_rows}"
+    jobs = [
+        delayed(run)(kept, name, seed, label, model, data.load(name, args.data).sample(n_rows))
+        for name in names
+        for seed in range(n_runs)
+        for label, model in methods(generations, seed).items()
+    ]
+    records = Parallel(args.processes, return_as="generator", batch_size=1)(jobs)
+    columns = ["set", "seed", "method", "accuracy", "seconds"]
+    runs = pd.DataFrame(tqdm(records, total=len(jobs)), columns=columns)
 
     def table(column: str, summary: Any) -> pd.DataFrame:
         return runs.pivot_table(column, "set", "method", summary, sort=False)

@@ -73,22 +73,23 @@ class Space:
 
     def samples(self) -> Iterator[tuple[dict[str, Any], dict[str, float]]]:
         """Typical candidates, each with the number of values of its parameters."""
-        for grid, params in self.typical():
-            yield params, {name: float(axis.size) for name, axis in grid.items()}
+        for branch, params in self.typical():
+            yield params, {name: float(axis.size) for name, axis in self.grids[branch].items()}
 
-    def typical(self) -> Iterator[tuple[dict[str, Axis], dict[str, Any]]]:
-        """For each dict, a typical candidate with each choice of sub-estimator."""
-        for grid in self.grids:
+    def typical(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        """For each dict, by number, a typical candidate with each choice of sub-estimator."""
+        for branch, grid in enumerate(self.grids):
             typical = {name: axis.value(0.5) for name, axis in grid.items()}
-            yield grid, typical
+            yield branch, typical
             for name, axis in grid.items():
                 if axis.n_unordered > 1 and any(map(is_estimator, axis.as_given)):
-                    yield from ((grid, {**typical, name: value}) for value in axis.as_given)
+                    yield from ((branch, {**typical, name: value}) for value in axis.as_given)
 
     def check_against(self, estimator: Any) -> None:
         """Raise what ``set_params`` raises. It may take names that ``get_params`` omits."""
         checked = set()
-        for grid, params in self.typical():
+        for branch, params in self.typical():
+            grid = self.grids[branch]
             parents = {name.rpartition("__")[0] for name in params}
             shape = tuple(
                 (name, name in parents and identity(value)) for name, value in params.items()
