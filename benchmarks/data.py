@@ -43,6 +43,13 @@ class Data:
             return self
         return replace(self, y=(self.y - self.y.mean()) / self.y.std())
 
+    def with_noise(self) -> Self:
+        """Half of the rows trade their targets, as in a table whose columns say little."""
+        rng, y = np.random.default_rng(0), self.y.copy()
+        rows = rng.permutation(len(y))[: len(y) // 2]
+        y[rows] = y[rng.permutation(rows)]
+        return replace(self, y=y)
+
 
 def _files(folder: Path) -> dict[str, Path]:
     return {path.name.split(".csv")[0]: path for path in sorted(folder.glob("*.csv*"))}

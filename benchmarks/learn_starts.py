@@ -23,7 +23,7 @@ SMALL = ("lightgbm", "xgboost", "histogram", "boosting", "forest", "perceptron")
 LARGE = ("lightgbm", "xgboost")
 SIZES = ("n_estimators", "max_iter")
 N_STARTS, N_FROM_EACH = 4, 2
-PRICE_OF_TIME = 0.1  # of a fit that takes e times as long, in the gap from the best to the median
+PRICE_OF_TIME = 0.15  # of a fit that takes e times as long, in the gap from the best to the median
 
 
 def _search(task: Task, space: Any, **settings: Any) -> dict[str, Any]:

@@ -1,83 +1,147 @@
-"""Simulates many workers: the real search and real fit times, on a simulated clock."""
+"""Many workers on both sides: the real tuners and real fit times, on a simulated clock."""
 
 import heapq
+import warnings
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count, product
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 from unittest import mock
 
+import numpy as np
+import optuna
 import pandas as pd
+from joblib import Parallel, delayed
+from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from benchmarks import data
+from benchmarks import data, tasks
+from benchmarks.optuna_peers import new_study, pruned_means
 from benchmarks.report import publish, timed
-from benchmarks.tasks import make_task
-from swarm_search import SwarmSearchCV
+from benchmarks.runs import N_TRIALS, Objective
+from swarm_search import SwarmSearchCV, warm_up
 from swarm_search._evaluation.evaluator import Evaluator
 from swarm_search._records import Result, Task
 from swarm_search._workers.base import Pool
 
-LATENCY = 0.002  # seconds to send a fit to a worker and to get its outcome back
-SLOWDOWNS = [1, 10]  # fits as they are, and as on larger data
-SETTINGS = [(2, "auto", 64), (16, "auto", 64), (16, 16, 160), (64, 64, 320)]
+LATENCY = 0.002  # seconds to send one of our fits to a worker and back; Optuna is charged none
 
 
 class SimulatedPool(Pool):
     """The search's own time between fits counts too. ``known`` holds fits made earlier."""
 
-    def __init__(self, n_workers: int, known: dict, slowdown: float) -> None:
+    def __init__(self, n_workers: int, known: dict) -> None:
         self.n_workers, self.queue_size, self._known = n_workers, 2 * n_workers, known
-        self._slowdown, self.clock, self.busy = slowdown, 0.0, 0.0
         self._free_at, self._due, self._serial = [0.0] * n_workers, [], count()
+        self._clock, self._left = 0.0, perf_counter()
+
+    def now(self) -> float:
+        return self._clock + perf_counter() - self._left
 
     def open(self, evaluator: Evaluator, *_: Any) -> AbstractContextManager[Pool]:
-        self.evaluator, self._left = evaluator, perf_counter()
+        self.evaluator = evaluator
         return nullcontext(self)
 
     def submit(self, task: Task) -> None:
-        self.clock += perf_counter() - self._left
+        self._clock = self.now()
         key = repr([trial.params for trial in task.trials]), task.fold.number, task.mode
         if key not in self._known:
             self._known[key] = timed(self.evaluator.run, task)
         outcome, seconds = self._known[key]
-        seconds *= self._slowdown
-        end = max(self.clock, heapq.heappop(self._free_at)) + LATENCY + seconds
+        end = max(self._clock, heapq.heappop(self._free_at)) + LATENCY + seconds
         heapq.heappush(self._free_at, end)
         heapq.heappush(self._due, (end, next(self._serial), task, outcome))
-        self.busy, self._left = self.busy + seconds, perf_counter()
+        self._left = perf_counter()
 
     def next_finished(self) -> tuple[Task, list[Result]]:
         end, _, task, outcome = heapq.heappop(self._due)
-        self.clock, self._left = max(self.clock + perf_counter() - self._left, end), perf_counter()
+        self._clock, self._left = max(self.now(), end), perf_counter()
         return task, outcome
+
+
+def ours(task: tasks.Task, seed: int, n_workers: int, known: dict) -> tuple[float, float]:
+    """The seconds of a default search with its refit, and its score."""
+    search = SwarmSearchCV(
+        task.estimator, task.space, cv=task.cv, scoring=task.scoring, random_state=seed
+    )
+    pool = SimulatedPool(n_workers, known)
+    with mock.patch("swarm_search._search.open_pool", pool.open):
+        search.fit(task.train.X, task.train.y)
+    return pool.now(), search.best_score_
+
+
+def pruned_tpe(task: tasks.Task, seed: int, n_workers: int) -> tuple[float, float]:
+    """Each worker runs a trial fold by fold, and then asks for another."""
+    objective, study = Objective(task), new_study(optuna.samplers.TPESampler(seed=seed))
+    numbers = iter(range(N_TRIALS))
+
+    def worker() -> Iterator[float]:
+        """It pauses after each fit, so that no other sees a score before its time."""
+        for _ in numbers:
+            trial, mean = study.ask(), None
+            try:
+                for mean in pruned_means(objective, trial):
+                    yield mean
+                study.tell(trial, mean)
+            except optuna.TrialPruned:
+                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+
+    due, clock = [(0.0, number, worker()) for number in range(n_workers)], 0.0
+    while due:
+        clock, number, steps = heapq.heappop(due)
+        mean, seconds = timed(next, steps, None)
+        if mean is not None:
+            heapq.heappush(due, (clock + seconds, number, steps))
+    run = objective.refit()
+    return clock + run.closing, run.score
+
+
+def _run_seed(name: str, folder: Path | None, seed: int, workers: list[int]) -> list[tuple]:
+    task, known = tasks.make_task(name, folder), {}
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+        warm_up()
+        rows = [(name, n, *ours(task, seed, n, known), *pruned_tpe(task, seed, n)) for n in workers]
+    assert len({row[3] for row in rows}) == 1, "one seed must give one result"
+    return rows
+
+
+def _compare(runs: pd.DataFrame) -> pd.Series:
+    return pd.Series(
+        {
+            "pruned TPE, s": runs.theirs.median(),
+            "ours, s": runs.ours.median(),
+            "speed": runs.theirs.median() / runs.ours.median(),
+            "on target": np.mean(runs.score >= runs.their_score.quantile(0.25) - 1e-12),
+        }
+    )
 
 
 def main() -> None:
     parser = data.command_line(__doc__)
     parser.add_argument("--tasks", nargs="+", default=["boosting:diabetes"])
+    parser.add_argument("--workers", nargs="+", type=int, default=[8, 16])
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
     args = parser.parse_args()
-    rows = []
-    for name in args.tasks:
-        task, known = make_task(name, args.data), {}
-        for (n_workers, batch_size, budget), slowdown in tqdm([*product(SETTINGS, SLOWDOWNS)]):
-            search = SwarmSearchCV(task.estimator, task.space, cv=task.cv, random_state=0)
-            search.set_params(
-                batch_size=batch_size, n_candidates=budget, refit=False, engine="estimator"
-            )
-            one, many = (SimulatedPool(n, known, slowdown) for n in (1, n_workers))
-            for pool in (one, many):
-                with mock.patch("swarm_search._search.open_pool", pool.open):
-                    search.fit(task.train.X, task.train.y)
-            busy = many.busy / (n_workers * many.clock)
-            fit_ms = 1e3 * one.busy / search.cv_results_["n_splits_run"].sum()
-            rows.append((name, n_workers, batch_size, budget, fit_ms, busy, one.clock / many.clock))
-    columns = ["task", "workers", "batch_size", "candidates", "ms a fit", "share busy", "speed"]
-    table = pd.DataFrame(rows, columns=columns).set_index("task")
-    publish(args.out / "many_workers.md", {"Simulated workers": table})
+    jobs = [
+        delayed(_run_seed)(name, args.data, seed, args.workers)
+        for name, seed in product(args.tasks, range(args.seeds))
+    ]
+    results = Parallel(args.processes, return_as="generator", batch_size=1)(jobs)
+    runs = pd.DataFrame(
+        [row for own in tqdm(results, total=len(jobs)) for row in own],
+        columns=["task", "workers", "ours", "score", "theirs", "their_score"],
+    )
+    table = runs.groupby(["workers", "task"], sort=False).apply(_compare).sort_index()
+    means = table.groupby("workers").agg({"speed": gmean, "on target": "mean"})
+    publish(args.out / "many_workers.md", {"Each task": table, "All tasks": means})
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    # Workers must find the functions under the module's own name.
+    from benchmarks.many_workers import main as run_main
+
+    run_main()

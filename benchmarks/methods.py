@@ -1,107 +1,23 @@
 """Each tuner behind one call: ``method(task, seed)`` gives a ``Run``."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import optuna
-from flaml import CFO, tune
-from sklearn.base import clone
+from flaml import CFO, BlendSearch, tune
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV, HalvingRandomSearchCV, RandomizedSearchCV
 
+from benchmarks.optuna_peers import run_hyperband, run_optuna
+from benchmarks.runs import N_TRIALS, Objective, Run, finish
 from benchmarks.tasks import Space, Task
 from swarm_search import Integer, Real, SwarmSearchCV
-from swarm_search.swarms import ALGORITHMS
-
-N_TRIALS = 60
-
-
-@dataclass(frozen=True)
-class Run:
-    trace: list[tuple[float, float]]  # (seconds, score) of fully scored candidates
-    closing: float  # seconds of confirmation and refit
-    total: float
-    score: float
-    held_out: float
-    standard_error: float = math.nan  # of the score, over the folds
-    # For each entry of the trace, the candidate if the engine scored it.
-    claims: tuple[dict | None, ...] = ()
-
-
-def _finish(
-    task: Task, model: Any, start: float, searched: float, trace: list, score: float
-) -> Run:
-    total = perf_counter() - start
-    held_out = get_scorer(task.scoring)(model, task.held_out.X, task.held_out.y)
-    return Run(trace, total - searched, total, score, held_out)
-
-
-class Objective:
-    """Scores candidates for the peers that only propose them, with no overhead of its own."""
-
-    def __init__(self, task: Task) -> None:
-        self.task, self.start, self.scorer = task, perf_counter(), get_scorer(task.scoring)
-        self.folds = list(task.cv.split(task.train.X, task.train.y))
-        self.scored: list[tuple[float, float, dict]] = []
-
-    def _model(self, params: dict) -> Any:
-        return clone(self.task.estimator).set_params(**clone(params, safe=False))
-
-    def running_means(self, params: dict) -> Iterator[float]:
-        scores = []
-        for fold in self.folds:
-            train, test = map(self.task.train.rows, fold)
-            scores.append(self.scorer(self._model(params).fit(train.X, train.y), test.X, test.y))
-            if len(scores) == len(self.folds):
-                self.scored.append((perf_counter() - self.start, float(np.mean(scores)), params))
-            yield float(np.mean(scores))
-
-    def __call__(self, params: dict) -> float:
-        return list(self.running_means(params))[-1]
-
-    def refit(self) -> Run:
-        searched = perf_counter() - self.start
-        _, score, params = max(self.scored, key=lambda entry: entry[1])
-        model = self._model(params).fit(self.task.train.X, self.task.train.y)
-        trace = [entry[:2] for entry in self.scored]
-        return _finish(self.task, model, self.start, searched, trace, score)
-
-
-def _suggest(trial: optuna.Trial, space: Space) -> dict:
-    branch = trial.suggest_categorical("dict", range(len(space))) if len(space) > 1 else 0
-    params = {}
-    for name, values in space[branch].items():
-        label = f"{branch}:{name}"
-        if isinstance(values, list):
-            params[name] = values[trial.suggest_categorical(label, range(len(values)))]
-        else:
-            suggest = trial.suggest_int if isinstance(values, Integer) else trial.suggest_float
-            params[name] = suggest(label, values.low, values.high, log=values.log)
-    return params
-
-
-def run_optuna(task: Task, seed: int, sampler: type, prune: bool = False) -> Run:
-    objective = Objective(task)
-
-    def score(trial: optuna.Trial) -> float:
-        for step, mean in enumerate(objective.running_means(_suggest(trial, task.space))):
-            if prune and step < len(objective.folds) - 1:
-                trial.report(mean, step)
-                if trial.should_prune():
-                    raise optuna.TrialPruned
-        return mean
-
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    pruner = optuna.pruners.MedianPruner()
-    study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed), pruner=pruner)
-    study.optimize(score, n_trials=N_TRIALS)
-    return objective.refit()
+from swarm_search.swarms import ALGORITHMS, Moves, Swarm
 
 
 def _flaml_domain(values: Any) -> Any:
@@ -112,10 +28,10 @@ def _flaml_domain(values: Any) -> Any:
     return (tune.loguniform if values.log else tune.uniform)(values.low, values.high)
 
 
-def run_cfo(task: Task, seed: int) -> Run:
+def run_flaml(task: Task, seed: int, kind: type) -> Run:
     objective = Objective(task)
     domains = {
-        f"{branch}:{name}": _flaml_domain(values)
+        f"{branch} {name}": _flaml_domain(values)
         for branch, grid in enumerate(task.space)
         for name, values in grid.items()
         if not isinstance(values, list) or len(values) > 1
@@ -129,12 +45,12 @@ def run_cfo(task: Task, seed: int) -> Run:
     def score(config: dict) -> dict:
         branch, params = int(config.get("dict", 0)), {}
         for name, values in task.space[branch].items():
-            value = config.get(f"{branch}:{name}", 0)
+            value = config.get(f"{branch} {name}", 0)
             params[name] = values[int(value)] if isinstance(values, list) else value
         return {"score": objective(params)}
 
     goal = {"metric": "score", "mode": "max"}
-    searcher = CFO(space=domains, low_cost_partial_config=cheap, seed=seed, **goal)
+    searcher = kind(space=domains, low_cost_partial_config=cheap, seed=seed, **goal)
     tune.run(score, search_alg=searcher, num_samples=N_TRIALS, verbose=0, **goal)
     return objective.refit()
 
@@ -163,12 +79,12 @@ def _run_scikit_learn(task: Task, search: Any) -> Run:
     searched, results = perf_counter() - start - search.refit_time_, search.cv_results_
     if isinstance(search, HalvingRandomSearchCV):
         # Its own scores come from subsamples. The comparable one is found off the clock.
-        run = _finish(task, search, start, searched, [], np.nan)
+        run = finish(task, search, start, searched, [], np.nan)
         score = Objective(task)(search.best_params_)
         return replace(run, trace=[(searched, score)], score=score)
     spent = np.cumsum(results["mean_fit_time"] + results["mean_score_time"])
     trace = list(zip(spent * searched / spent[-1], results["mean_test_score"], strict=True))
-    return _finish(task, search, start, searched, trace, search.best_score_)
+    return finish(task, search, start, searched, trace, search.best_score_)
 
 
 def run_grid(task: Task, seed: int, n_points: int = N_TRIALS) -> Run:
@@ -202,7 +118,7 @@ def run_swarm(task: Task, seed: int, **settings: Any) -> Run:
         task.estimator, task.space, cv=task.cv, scoring=task.scoring, random_state=seed, **settings
     ).fit(task.train.X, task.train.y)
     history, results = search.history_, search.cv_results_
-    run = _finish(task, search, start, history["elapsed"][-1], [], search.best_score_)
+    run = finish(task, search, start, history["elapsed"][-1], [], search.best_score_)
     trace, claims = [], []
     for score, generation in zip(*np.unique(history["best_score"], return_index=True), strict=True):
         is_eligible = (results["generation"] == generation) & (
@@ -218,6 +134,17 @@ def run_swarm(task: Task, seed: int, **settings: Any) -> Run:
     deviation = results["std_test_score"][search.best_index_]
     error = deviation / math.sqrt(search.n_splits_ - 1)
     return replace(run, trace=trace, claims=(*claims, None), standard_error=error)
+
+
+class RandomMoves(Swarm):
+    """Gives the screening as many moves as a swarm would, drawn evenly from the whole space."""
+
+    def __init__(self, n_particles: int = 12, restart_after: int | None = None) -> None:
+        self.n_particles, self.restart_after = n_particles, restart_after
+
+    def move(self, flock: Any, who: np.ndarray, progress: float) -> Moves:
+        positions = flock.rng.random(flock.position[who].shape)
+        return Moves(who, positions, np.zeros_like(positions))
 
 
 def borne_out(task: Task, run: Run, target: float) -> Run:
@@ -243,11 +170,14 @@ PEERS: dict[str, Method] = OPTUNA | {
     "grid": run_grid,
     "random": run_random,
     "halving": run_halving,
-    "CFO": run_cfo,
+    "CFO": partial(run_flaml, kind=CFO),
+    "BlendSearch": partial(run_flaml, kind=BlendSearch),
+    "Hyperband": run_hyperband,
 }
 SWARMS: dict[str, Method] = {name: partial(run_swarm, algorithm=name) for name in ALGORITHMS}
 ABLATIONS: dict[str, Method] = {
     "no racing": partial(run_swarm, racing=False),
     "no screening": partial(run_swarm, screening=False),
+    "random moves": partial(run_swarm, algorithm=RandomMoves()),
     "no engine": partial(run_swarm, engine="estimator"),
 }

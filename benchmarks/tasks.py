@@ -188,12 +188,13 @@ def make_task(name: str, folder: Path | None, max_rows: int = 2000) -> Task:
     """``name`` is ``family:data``, perhaps with more words after colons.
 
     They are ``ordered`` for unshuffled folds, ``time`` for folds that test on later rows, ``all``
-    or a number for the rows to use, and the name of a scorer.
+    or a number for the rows to use, ``noisy`` to shuffle half of the targets, and a scorer's name.
     """
     family, data_name, *words = name.split(":")
     max_rows = next((int(word) for word in words if word.isdigit()), max_rows)
     data = load(data_name, folder, as_given="all" in words and family in ("lightgbm", "xgboost"))
     data = (data if "all" in words else data.sample(max_rows)).with_standard_target()
+    data = data.with_noise() if "noisy" in words else data
     estimator, space = FAMILIES[family](data.is_classification)
     usual = "accuracy" if data.is_classification else "r2"
     scoring = next((word for word in words if word in get_scorer_names()), usual)

@@ -1,9 +1,9 @@
-"""How long each tuner takes to reach a good score, side by side. See docs/benchmarks.md."""
+"""How long each tuner takes, and how good its result is, side by side. See docs/benchmarks.md."""
 
 import argparse
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import joblib
@@ -15,13 +15,15 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run, borne_out
-from benchmarks.report import publish
+from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run, borne_out, run_swarm
+from benchmarks.report import publish, remembered
 from benchmarks.tasks import FAMILIES, make_task
 from swarm_search import SwarmSearchCV, warm_up
 
 METHODS = PEERS | SWARMS | ABLATIONS
 DEFAULT = SwarmSearchCV(None, {}).algorithm
+GIVEN_TIME = "given pruned TPE's time"
+ON_LARGE_TABLES = {"pruned TPE", "Hyperband", "BlendSearch", "random moves", GIVEN_TIME, *SWARMS}
 Runs = dict[str, list[Run]]
 
 
@@ -33,25 +35,44 @@ def _warm_up() -> None:
         method(make_task("svm:wine", None), 0)
 
 
-def _n_seeds(method: str, args: argparse.Namespace) -> int:
-    if method in ABLATIONS:
-        return args.ablation_seeds
-    return {"grid": 1, DEFAULT: args.default_seeds or args.seeds}.get(method, args.seeds)
+def _kind(name: str) -> str:
+    family, _, *words = name.split(":")
+    return "large" if "all" in words else "SVM" if family == "svm" else "other"
 
 
-def _run_seed(name: str, seed: int, args: argparse.Namespace) -> tuple[str, dict[str, Run]]:
+def _n_seeds(name: str, method: str, args: argparse.Namespace) -> int:
+    is_booster = name.startswith(("lightgbm", "xgboost"))
+    if (method == "Hyperband" and not is_booster) or method not in args.methods:
+        return 0
+    if _kind(name) == "large" and method not in ON_LARGE_TABLES:
+        return 0
+    if method in (DEFAULT, "random moves"):
+        return args.default_seeds or args.seeds
+    if method in OPTUNA | SWARMS:
+        return args.seeds
+    return 1 if method == "grid" else args.other_seeds
+
+
+def _run_seed(
+    name: str, seed: int, methods: dict[str, Callable], args: argparse.Namespace
+) -> tuple[str, dict[str, Run]]:
     """Every method in turn, on one core."""
     task, runs = make_task(name, args.data, args.max_rows), {}
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         _warm_up()
-        for method, run in METHODS.items():
-            if seed >= _n_seeds(method, args):
-                continue
-            kept = args.out / "runs" / f"{name} {args.max_rows} {method} {seed}".replace(":", " ")
-            reuse = args.keep_peers and method in PEERS and kept.exists()
-            runs[method] = joblib.load(kept) if reuse else run(task, seed)
-            joblib.dump(runs[method], kept)
+        for method, run in methods.items():
+            if seed < _n_seeds(name, method, args):
+                kept = (
+                    args.out / "runs" / f"{name} {args.max_rows} {method} {seed}".replace(":", " ")
+                )
+                if not (args.keep == "all" or (args.keep == "peers" and method in PEERS)):
+                    kept.unlink(missing_ok=True)
+                runs[method] = remembered(kept, partial(run, task, seed))
     return name, runs
+
+
+def _usual_seconds(runs: Runs) -> float:
+    return float(np.median([run.total for run in runs["pruned TPE"]]))
 
 
 def _bear_out(name: str, runs: Runs, args: argparse.Namespace) -> Runs:
@@ -60,13 +81,14 @@ def _bear_out(name: str, runs: Runs, args: argparse.Namespace) -> Runs:
 
 
 def target_of(runs: Runs) -> float:
-    scores = [run.score for method in OPTUNA for run in runs[method]]
+    scores = [run.score for method in OPTUNA for run in runs.get(method, [])]
     return float(np.quantile(scores, 0.25)) - 1e-12  # equal means may differ by rounding
 
 
 def summarise(runs: Runs) -> pd.DataFrame:
     """One row for each method."""
-    target, usual = target_of(runs), np.median([run.total for run in runs["pruned TPE"]])
+    target, usual = target_of(runs), _usual_seconds(runs)
+    median = np.median([run.score for run in runs["pruned TPE"]])
 
     def seconds(run: Run) -> float:
         reached = (time + run.closing for time, score in run.trace if score >= target)
@@ -77,6 +99,7 @@ def summarise(runs: Runs) -> pd.DataFrame:
             method: {
                 "seconds": np.median([seconds(run) for run in own]),
                 "reached": np.mean([run.score >= target for run in own]),
+                "lead": np.median([run.score for run in own]) - median,
                 "whole run": np.median([run.total for run in own]),
                 "closing": np.median([run.closing for run in own]),
                 "held out": np.mean([run.held_out for run in own]),
@@ -84,11 +107,12 @@ def summarise(runs: Runs) -> pd.DataFrame:
             for method, own in runs.items()
         }
     ).T
-    best = table.loc[list(PEERS), "seconds"].idxmin()
+    best = table.loc[table.index.intersection([*PEERS]), "seconds"].idxmin()
     return table.assign(
         speed=table.seconds[best] / table.seconds,
         whole_speed=usual / table["whole run"],
-        held_out_lead=table["held out"] - table.loc[list(OPTUNA), "held out"].mean(),
+        held_out_lead=table["held out"]
+        - table.loc[table.index.intersection([*OPTUNA]), "held out"].mean(),
         best_peer=best,
     )
 
@@ -101,27 +125,29 @@ def _racing_cost(runs: Runs) -> list[float]:
 def tables(results: dict[str, Runs], apart: list[str]) -> dict[str, pd.DataFrame]:
     rows = pd.concat({name: summarise(runs) for name, runs in results.items()})
     rows = rows.rename_axis(["task", "method"]).reset_index()
-    rows["kind"] = np.where(rows.task.str.startswith("svm"), "SVM", "other")
+    rows["kind"] = rows.task.map(_kind)
     rows["set"] = np.where(rows.task.str.split(":").str[1].isin(apart), "apart", "tuned on")
 
     def by_method(column: str, average: Callable, groups: list[str]) -> pd.DataFrame:
         table = rows.pivot_table(column, "method", groups, average, sort=False)
         return table.set_axis([", ".join(np.atleast_1d(group)) for group in table], axis=1)
 
+    def both(column: str, average: Callable) -> pd.DataFrame:
+        parts = (by_method(column, average, groups) for groups in (["kind"], ["kind", "set"]))
+        return pd.concat(parts, axis=1)
+
     ours = rows[rows.method == DEFAULT].set_index("task")
-    columns = ["set", "best_peer", "seconds", "closing", "speed", "reached", "whole run"]
+    columns = ["set", "whole run", "whole_speed", "reached", "best_peer", "seconds", "speed"]
     costs = {name: _racing_cost(runs) for name, runs in results.items()}
     costs["all"] = [cost for own in costs.values() for cost in own]
     return {
-        "Speed to target, against each task's best peer (geometric mean)": pd.concat(
-            [by_method("speed", gmean, ["kind"]), by_method("speed", gmean, ["kind", "set"])],
-            axis=1,
-        ),
-        "Share of runs that reach the target": by_method("reached", np.mean, ["kind"]),
-        "Speed of the whole run, against pruned TPE": by_method("whole_speed", gmean, ["kind"]),
+        "Speed of the whole run, against pruned TPE (geometric mean)": both("whole_speed", gmean),
+        "Share of runs that end on target": both("reached", np.mean),
+        "Speed to target, against each task's best peer": by_method("speed", gmean, ["kind"]),
+        "Median score, less pruned TPE's": rows.pivot_table("lead", "task", "method", sort=False),
         "Held-out score, less Optuna's": by_method("held_out_lead", np.mean, ["kind"]),
         f"Each task, with the default ({DEFAULT})": ours[[*columns, "held_out_lead"]],
-        "Seconds to target": rows.pivot_table("seconds", "task", "method", sort=False),
+        "Seconds of the whole run": rows.pivot_table("whole run", "task", "method", sort=False),
         "Score lost to racing, in standard errors": pd.DataFrame(
             {"median": {name: pd.Series(own).median() for name, own in costs.items()}}
         ),
@@ -135,7 +161,7 @@ def plot(name: str, runs: Runs, folder: Path) -> None:
     everything = [run for own in runs.values() for run in own]
     first = min(run.closing + run.trace[0][0] for run in everything)
     times = np.geomspace(first, max(run.total for run in everything), 300)
-    for method in PEERS | SWARMS:
+    for method in filter(runs.get, PEERS | SWARMS):
         curves = [
             [
                 max((s for t, s in run.trace if t + run.closing <= time), default=-np.inf)
@@ -156,38 +182,46 @@ def plot(name: str, runs: Runs, folder: Path) -> None:
 
 def main() -> None:
     parser = data.command_line(__doc__)
-    parser.add_argument("--tasks", nargs="+", help=f"family:data[:ordered], of {list(FAMILIES)}")
+    parser.add_argument("--tasks", nargs="+", help=f"family:data[:words], of {list(FAMILIES)}")
     parser.add_argument("--apart", nargs="+", default=[], help="data sets to report apart")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--default-seeds", type=int, help="for the default swarm, if more")
-    parser.add_argument("--ablation-seeds", type=int, default=1)
+    parser.add_argument("--default-seeds", type=int, help="for the default and random moves")
+    parser.add_argument("--other-seeds", type=int, default=1, help="for other peers and ablations")
+    parser.add_argument("--methods", nargs="+", default=[*METHODS, GIVEN_TIME])
     parser.add_argument("--max-rows", type=int, default=2000)
     parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
-    parser.add_argument("--keep-peers", action="store_true", help="reuse the peers' last runs")
+    parser.add_argument("--keep", choices=["peers", "all"], help="reuse these of the last runs")
     args = parser.parse_args()
-    sets, others = data.names(args.data), [family for family in FAMILIES if family != "svm"]
+    sets, others = (
+        data.names(args.data),
+        [family for family in FAMILIES if family not in ("svm", "text")],
+    )
     names = args.tasks or [
         f"{family}:{name}"
         for i, name in enumerate(sets)
         for family in ("svm", others[i % len(others)])
     ]
-    (args.out / "runs").mkdir(parents=True, exist_ok=True)
-    seeds = range(max(_n_seeds(method, args) for method in METHODS))
-    jobs = [joblib.delayed(_run_seed)(n, seed, args) for n in names for seed in seeds]
+    seeds = range(max(args.seeds, args.default_seeds or 0, args.other_seeds))
     results: dict[str, Runs] = {name: {} for name in names}
     parallel = joblib.Parallel(args.processes, return_as="generator", batch_size=1)
-    for name, runs in tqdm(parallel(jobs), total=len(jobs)):
-        for method, run in runs.items():
-            results[name].setdefault(method, []).append(run)
+
+    def run_all(methods_for: Callable[[str], dict[str, Callable]]) -> None:
+        jobs = [joblib.delayed(_run_seed)(n, s, methods_for(n), args) for s in seeds for n in names]
+        for name, runs in tqdm(parallel(jobs), total=len(jobs)):
+            for method, run in runs.items():
+                results[name].setdefault(method, []).append(run)
+
+    run_all(lambda name: METHODS)
+    run_all(lambda name: {GIVEN_TIME: partial(run_swarm, max_time=_usual_seconds(results[name]))})
     checked = parallel(joblib.delayed(_bear_out)(name, results[name], args) for name in names)
     results = dict(zip(names, checked, strict=True))
-    publish(args.out / "time_to_target.md", tables(results, args.apart))
+    publish(args.out / "whole_run.md", tables(results, args.apart))
     for name, own in results.items():
         plot(name, own, args.out)
 
 
 if __name__ == "__main__":
     # Workers must find the functions under the module's own name.
-    from benchmarks.time_to_target import main as run_main
+    from benchmarks.whole_run import main as run_main
 
     run_main()
