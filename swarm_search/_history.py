@@ -36,7 +36,7 @@ class History:
         self.scores: dict[Trial, np.ndarray] = {}
         self.n_unusable: dict[Trial, int] = {}  # the folds that it ran in vain
         self._means: dict[Trial, float] = {}
-        self.n_begun = self.n_recorded = 0
+        self.n_begun = self.n_recorded = self.n_own_fits = 0
         self.abandoned: set[Trial] = set()  # a fit hung or crashed
         self.completed_in: dict[Trial, int] = {}  # the generation that was running
         # The best complete trials of each dict of the space, the best first.
@@ -68,6 +68,7 @@ class History:
     def record(self, fit: Fit, result: Result) -> None:
         """A result replaces an earlier one, unless it only bears that out."""
         trial, results = fit.trial, self.results[fit.trial]
+        self.n_own_fits += not result.is_derived
         self.metrics.learn_names(result.metric_names)
         self.disagreement = self.disagreement or result.disagreement
         if fit.mode is Mode.EXACT:  # the winner's check takes in its equivalents

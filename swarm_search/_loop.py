@@ -23,8 +23,8 @@ class Loop:
     history: History
     workers: Scheduler
     progress: Progress
-    # The trials of a grid that is run whole, or else what proposes them, with or without shortcuts.
-    source: list[Trial] | Callable[[bool], Proposals]
+    # The trials of a grid that is run whole, or else what sets a swarm off.
+    source: list[Trial] | Callable[["Loop"], Proposals]
     race: Race | None
     limits: Limits
     choose: Callable[[Table], int | None]  # the winner's row
@@ -44,12 +44,12 @@ class Loop:
         if isinstance(self.source, list):
             self._score(self.source)
         else:
-            self._search(self.source(self.workers.use_shortcuts))
+            self.search(self.source(self))
         table, winner = self._close()
         self.workers.drain()
         return self._run_again(table, winner) if self.history.disagreement else (table, winner)
 
-    def _search(self, proposals: Proposals) -> None:
+    def search(self, proposals: Proposals) -> None:
         history, budget = self.history, self.limits.budget
         while True:
             n_tried, gains = len(history.trials), proposals.sampler.expected_gains

@@ -16,8 +16,9 @@ from swarm_search._records import Fit, Fold, Mode, Result, Trial
 MOST_STEPS = 10  # many small folds are raced several at a time
 MOST_TRIES = 3  # steps in which to get a first usable score
 FEWEST_COMPLETE = 3  # fewer rows say too little of the noise to rule any other out
+LEAST_CHANCE = 0.02  # of winning, for idle workers to go on with a dropped trial
 LARGE_FOLD = 2000  # test rows, from which one fold's score ranks the trials well
-N_SEMIFINALISTS = 3  # the best on such a fold, which run a second
+FEWEST_SEMIFINALISTS = 3  # the best on such a fold, which run a second
 
 
 def are_large(folds: list[Fold]) -> bool:
@@ -114,7 +115,7 @@ def _step(history: History) -> int:
 
 def _largest_rival(history: History, race: Race, trial: Trial) -> Trial:
     """The largest relative that is level with it, and would otherwise be fitted anew later."""
-    done, allowance = history.results[trial].keys(), 0.0
+    done, allowance = history.results[trial].keys(), math.inf
     if len(family := history.families[family_of(trial)]) == 1 or not done:
         return trial
     if not race.is_on_one_fold:
@@ -181,8 +182,8 @@ def likely(
     peek: Callable[[Fit], Result | None],
 ) -> Iterator[list[Fit]]:
     """Fits for idle workers, the likeliest to be needed first. ``peek`` shows early results."""
-    if race is None:
-        return iter(())
+    if race is None or not trials:
+        return
     ranked = []
     for trial in filter(history.is_open, history.best_versions(trials[:256])):
         scores, unknown = history.scores[trial].copy(), []
@@ -197,11 +198,28 @@ def likely(
             # The more folds it has survived, the likelier it is to need the rest.
             ranked += [(depth / (1 + n_run), -promise, fit) for depth, fit in enumerate(unknown)]
     ranked.sort(key=lambda entry: entry[:2])
-    return (_with_family(history, race, [fit]) for *_, fit in ranked)
+    yield from (_with_family(history, race, [fit]) for *_, fit in ranked)
+    yield from (_with_family(history, race, [fit]) for fit in _to_be_revived(history, race))
+
+
+def _to_be_revived(history: History, race: Race) -> list[Fit]:
+    """Folds of dropped trials that the closing may well ask for, the likeliest first."""
+    trials = [t for t in history.trials[-256:] if history.is_open(t) and history.results[t]]
+    if race.is_on_one_fold or history.leader is None or not trials:
+        return []
+    chances = _racing.chances(*_table(history, trials), history.best_score)
+    ranked = [
+        (chance / 3**depth, fit)
+        for trial, chance in zip(trials, chances, strict=True)
+        for depth, fit in enumerate(_in_turn(history, race, trial))
+    ]
+    ranked.sort(key=lambda entry: -entry[0])
+    return [fit for chance, fit in ranked if chance > LEAST_CHANCE]
 
 
 def _semifinal(history: History, race: Race, trials: list[Trial]) -> list[Fit]:
-    best = filter(history.is_open, by_estimate(history, trials, race)[:N_SEMIFINALISTS])
+    n = max(FEWEST_SEMIFINALISTS, len(trials) // 7)
+    best = filter(history.is_open, by_estimate(history, trials, race)[:n])
     return _next_step(history, race, [t for t in best if len(history.results[t]) <= _step(history)])
 
 
@@ -227,7 +245,8 @@ def reviving(history: History, race: Race) -> list[Fit]:
     means -= is_open * 1e-12 * np.abs(means)  # a tie goes to the complete row
     # A row that has failed on fewer folds than the leader may yet have the only real mean.
     n_failed = np.array([history.n_unusable[trial] for trial in trials])
-    order_of_merit = np.lexsort((is_open, -means, n_failed))
+    is_out = [race.is_on_one_fold and len(history.results[t]) <= _step(history) for t in trials]
+    order_of_merit = np.lexsort((is_open, -means, np.array(is_out), n_failed))
     tops = {trials[row].branch: trials[row] for row in order_of_merit[::-1]}
     if unfinished := [*filter(history.is_open, tops.values())]:
         next_best = order_of_merit[: _racing.fewest_at_once(trials)]

@@ -104,7 +104,7 @@ class Kind(StrEnum):
 
 
 class Unsupported(Exception):
-    """A shortcut declines. The message is for the user, and follows "because"."""
+    """A shortcut declines. The message follows "because", and ends with any remedy."""
 
 
 @dataclass(slots=True)

@@ -20,13 +20,18 @@ STEP = math.sqrt(2)  # from one rung to the next
 LEAST_GAIN = 0.05
 
 
+FIRST_REACH = 8.0  # the rounds times the learning rate
+
+
 class Settings(NamedTuple):
-    n_rungs: int
-    first_reach: float  # the rounds times the learning rate
+    steps_down: tuple[int, ...]  # from the size that is fitted, to each that is read off it
+    growth: float  # of the reach, when the best trials were still gaining at their largest size
+    may_shorten: bool
 
 
-# A large fold shows little luck for more rungs to find, and each takes long to predict.
-SMALL_FOLDS, LARGE_FOLDS = Settings(6, 8.0), Settings(3, 25.0)
+# A large fold shows little luck for close rungs to find, and each takes long to predict. On a
+# small one, a few rounds may look best by luck alone.
+SMALL_FOLDS, LARGE_FOLDS = Settings((1, 2, 3, 4, 5), 2, False), Settings((1, 2, 4), 3, True)
 
 
 class Ladder:
@@ -39,11 +44,11 @@ class Ladder:
         rate_of: Callable[[dict[str, Any]], float],
         settings: Settings,
     ) -> None:
-        self.name, self._rate_of, self._n_rungs = name, rate_of, settings.n_rungs
+        self.name, self._rate_of, self._settings = name, rate_of, settings
         n_steps = math.ceil(math.log(sizes[-1] / sizes[0], STEP))
         wanted = (sizes[-1] / STEP**step for step in range(n_steps + 1))
         self.rungs = sorted({sizes[bisect_left(sizes, round(size))] for size in wanted})
-        self._reach = settings.first_reach
+        self._reach = FIRST_REACH
         self._tried: dict[Hashable, Trial] = {}  # the largest, by its other parameters
 
     def _at(self, trial: Trial, size: int, rung: int = 0) -> Trial:
@@ -74,10 +79,11 @@ class Ladder:
         """The smaller versions that are read off its fit. It now counts as tried."""
         self._tried[self._others(trial)] = trial
         sizes = [size for size in self.rungs[::-1] if size < trial.params[self.name]]
-        return [self._at(trial, size, 1 + i) for i, size in enumerate(sizes[: self._n_rungs - 1])]
+        steps = (step for step in self._settings.steps_down if step <= len(sizes))
+        return [self._at(trial, sizes[step - 1], step) for step in steps]
 
     def learn(self, history: History, trials: list[Trial], estimates: np.ndarray) -> None:
-        """Reach twice as far if the best trials were still gaining at their largest size."""
+        """Reach further if the best trials were still gaining at their largest size."""
         if not (known := np.flatnonzero(np.isfinite(estimates))).size:
             return
         enough, reaches = LEAST_GAIN * (estimates[known].max() - np.median(estimates[known])), []
@@ -89,6 +95,7 @@ class Ladder:
                 if len(history.results[each]) == n_run and history.mean(each) >= best - enough
             )
             least = next(level)
-            size = least.params[self.name] * (STEP if least.rung else 2)
+            size = least.params[self.name] * (STEP if least.rung else self._settings.growth)
             reaches.append(size * self._rate_of(least.params))
-        self._reach = max(self._reach, float(np.median(reaches)))
+        shortest = 0 if self._settings.may_shorten else self._reach
+        self._reach = max(shortest, float(np.median(reaches)))

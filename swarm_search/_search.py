@@ -5,7 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, closing
-from functools import partial
+from functools import cached_property, partial
 from itertools import repeat
 from numbers import Integral, Real
 from typing import Any, Self
@@ -34,16 +34,21 @@ from swarm_search._evaluation.plan import Plan
 from swarm_search._evaluation.problem import Problem
 from swarm_search._evaluation.scoring import Metrics
 from swarm_search._history import History
+from swarm_search._launch import Launch
 from swarm_search._loop import Loop
-from swarm_search._records import OUTSIDE, Fold, configured
+from swarm_search._records import Fold, configured
 from swarm_search._refit import Refit
+from swarm_search._report.findings import Findings
+from swarm_search._report.importances import importances
 from swarm_search._report.progress import Progress
+from swarm_search._report.summary import Summary, summarise, to_widen, why_declined
 from swarm_search._report.table import Table
+from swarm_search._scouting import Rows
 from swarm_search._shortcuts.base import Policy
-from swarm_search._space.axes import Axis
 from swarm_search._space.candidates import Candidates
-from swarm_search._space.refine import is_at_bound, refine
+from swarm_search._space.refine import refine
 from swarm_search._space.space import Space
+from swarm_search._tracking import is_every_fit_recorded, unrecorded
 from swarm_search._workers.choose import open_pool
 from swarm_search._workers.scheduler import Scheduler
 from swarm_search.swarms import ALGORITHMS, Swarm
@@ -64,8 +69,8 @@ class SwarmSearchCV(BaseSearchCV):
         The estimator to tune.
     param_grid : dict or list of dicts
         Parameter names, each with its values: a list, tuple, range or array of any objects, a
-        :class:`Real` or :class:`Integer`, or a frozen ``scipy.stats`` distribution. A swarm
-        searches at most 1,000 parameters.
+        :class:`Real` or :class:`Integer`, a ``scipy.stats`` distribution or random variable, or
+        any object with ``rvs``. A swarm searches at most 1,000 parameters.
     algorithm : {"pso", "bsa", "qpso"} or swarm object, default="pso"
         The swarm: a name, or an object such as ``BSA(n_particles=30)``.
     n_candidates : int or "auto", default="auto"
@@ -116,7 +121,7 @@ class SwarmSearchCV(BaseSearchCV):
     cv : int, cross-validation generator or iterable, default=None
         As in ``GridSearchCV``. It is split once, so all candidates see the same folds.
     verbose : int, default=0
-        1 prints progress; 2 also each fit; 3 also its fold and score.
+        1 shows progress, as a bar or in a log as lines; 2 prints each fit; 3 also its score.
     pre_dispatch : int or str, default="2*n_jobs"
         As in ``GridSearchCV``.
     error_score : "raise" or float, default=np.nan
@@ -137,6 +142,9 @@ class SwarmSearchCV(BaseSearchCV):
     stop_reason_ : str
         "exhausted" if every point was tried; or else "budget", "converged", "max_time" or
         "interrupted".
+    param_importances_ : dict
+        Each tuned parameter's share in the variance of the score over the space, the largest
+        first. They sum to 1, and are computed on first use.
     params_at_bounds_ : list of str
         The numeric parameters whose best value lies at an end of its range, where going further
         is possible and worth trying.
@@ -308,21 +316,25 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 seed = seed_from(self.random_state)
                 seed = checkpoint.seed(seed) if self.random_state is None else seed
                 race = course.race(folds, seed) if metrics.best_mean_wins else None
+                labels, groups = y if is_classifier(estimator) else None, params.get("groups")
+                # Callbacks are told beforehand how many fits there may be.
+                rows = None if callbacks else Rows(labels, groups)
                 loop = Loop(
                     History(len(folds), metrics, self.error_score),
                     workers,
                     Progress(self.verbose, budget, len(folds), self.max_time),
-                    course.source(plan, folds, seed, checkpoint),
+                    course.grid or Launch(course, plan, folds, rows, seed, checkpoint),
                     race,
                     course.limits(started),
                     partial(self._choose, metrics),
                     self.n_finalists,
                 )
                 refit = Refit(problem, beside_threads=not pool.has_processes)
-                if self.refit and not callbacks and (pool.has_processes or plan.most_threads):
+                is_watched = callbacks or is_every_fit_recorded()
+                if self.refit and not is_watched and (pool.has_processes or plan.most_threads):
                     loop.refit_early = refit.early
                 with announced(context, self, None, None, {}):
-                    self._search(loop, plan, space)
+                    unrecorded(partial(self._search, loop, plan, space))
             if self.refit:
                 context = root.subcontext(task_name="refit-with-best-params")
                 self._refit(refit, partial(announced, context, self, X, y, metadata))
@@ -349,8 +361,10 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             if history.trials and history.trials[-1].generation >= len(history.generations):
                 history.end_generation(loop.elapsed(), loop.workers.n_fits)
             table, loop.stop_reason = Table(history), "interrupted"
-            self._publish(loop, space, table, table.best_complete_row())
+            self._publish(loop, plan, space, table, table.best_complete_row())
             raise
+        finally:
+            loop.progress.close()
         table.report_failures(self.error_score)
         if n_lost := loop.workers.n_recovered:
             warnings.warn(
@@ -359,49 +373,46 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 RuntimeWarning,
                 stacklevel=3,
             )
-        self._publish(loop, space, table, row)
-        self._declined = plan.declined | table.declined()
-        best = self.history_["best_score"][-1]
-        loop.progress.end(len(table.rows), best, loop.stop_reason, self._declined, self._at_bounds)
+        self._publish(loop, plan, space, table, row)
+        notes = why_declined(self._findings) + to_widen(self._findings)
+        loop.progress.end(loop.history, loop.stop_reason, notes)
 
-    def _publish(self, loop: Loop, space: Space, table: Table, row: int | None) -> None:
+    def _publish(self, loop: Loop, plan: Plan, space: Space, table: Table, row: int | None) -> None:
         self.cv_results_, self.history_ = table.columns, table.by_generation(loop.workers.n_fits)
         self.stop_reason_ = loop.stop_reason
         self.multimetric_ = loop.history.metrics.is_multimetric
-        # For the plots.
-        self._is_whole_grid, self._grids = loop.is_whole_grid, space.grids
-        self._steering, self._failed = loop.history.metrics.steering, table.has_failed
-        self._at_bounds: dict[str, Any] = {}
-        self._centre: tuple[dict[str, Any], dict[str, Axis]] = {}, {}
-        if row is None:
-            return
-        winner = table.rows[row]
-        self.best_index_, self.best_params_ = row, winner.params
-        if not callable(self.refit):
-            self.best_score_ = table.means[row]
-        # A start may have won from outside the space, which says nothing of its ranges.
-        rows = (row, *np.argsort(-table.means, kind="stable"))
-        inside = [(i, table.rows[i].twin or table.rows[i]) for i in rows]
-        inside = [(i, trial) for i, trial in inside if trial.branch != OUTSIDE]
-        self.params_at_bounds_ = []
-        if inside:
-            row, centre = inside[0]
-            self._centre = centre.params, space.grids[centre.branch]
-            tied = [t for i, t in inside if i == row or table.means[i] == table.means[row]]
-            equals = [trial.params for trial in tied if trial.branch == centre.branch]
-            model = configured(self.estimator, centre.params)
-            self._at_bounds = {
-                name: centre.params[name]
-                for name, axis in space.grids[centre.branch].items()
-                if is_at_bound(axis, name, [params[name] for params in equals], model)
-            }
-            self.params_at_bounds_ = list(self._at_bounds)
+        self._findings = findings = Findings.of(loop.history, table, space, loop.is_whole_grid)
+        findings.declined = plan.declined | findings.declined
+        findings.n_sampled_rows = loop.progress.n_sampled_rows
+        if row is not None:
+            self.best_index_, self.best_params_ = row, table.rows[row].params
+            if not callable(self.refit):
+                self.best_score_ = table.means[row]
+            findings.centre_on(row, self.estimator)
+            self.params_at_bounds_ = list(findings.at_bounds)
 
     def _refit(self, refit: Refit, announce: Callable[[Any], AbstractContextManager]) -> None:
         model, self.refit_time_ = refit.run(self.best_params_, announce)
         self.best_estimator_ = model
         if hasattr(model, "feature_names_in_"):
             self.feature_names_in_ = model.feature_names_in_
+
+    @cached_property
+    def param_importances_(self) -> dict[str, float]:
+        """Each tuned parameter's share in the variance of the score, the largest first."""
+        check_is_fitted(self, "cv_results_")
+        return importances(self._findings)
+
+    def summary(self) -> Summary:
+        """A short report: the winner and its rivals, the work done, and what to try next.
+
+        Returns
+        -------
+        summary : object
+            It prints as text, and shows as a table in a notebook.
+        """
+        check_is_fitted(self, "cv_results_")
+        return summarise(self, self._findings)
 
     def refined_space(self) -> dict[str, Any]:
         """A ``param_grid`` for a second stage of the search.
@@ -420,7 +431,9 @@ multimetric_, classes_, n_features_in_, feature_names_in_
             "best_params_",
             msg="This %(name)s has no best_params_: fit it, with one metric or with refit set.",
         )
-        best, axes = self._centre
+        if (centre := (findings := self._findings).centre) is None:
+            raise ValueError("No candidate of param_grid was tried, so there is nothing to refine.")
+        best, axes = findings.params[centre], findings.grids[findings.branches[centre]]
         model = configured(self.estimator, best)
         return {name: refine(axis, name, best[name], model) for name, axis in axes.items()}
 

@@ -15,7 +15,7 @@ from swarm_search._next_fits import Race
 SMALL_GAIN = 0.1
 # Until it has tried so many, the surrogate is too sure of itself. Fewer will do where each
 # candidate is scored at several sizes, or on a large fold.
-FEWEST, FEWEST_WITH_SIZES, FEWEST_ON_ONE_FOLD = 44, 32, 20
+FEWEST, FEWEST_WITH_SIZES, FEWEST_ON_ONE_FOLD, FEWEST_AFTER_SCOUTS = 44, 32, 20, 12
 MOST_FOR_CLOSING = 0.4  # of ``max_time``
 
 
@@ -24,6 +24,7 @@ class Limits(NamedTuple):
     may_converge: bool
     started: float  # as by ``time.time``, as is the next
     deadline: float
+    is_scouted: bool = False
 
     def is_late(self) -> bool:
         return time.time() > self.deadline
@@ -39,18 +40,22 @@ class Limits(NamedTuple):
                 return "max_time"
         if len(history.trials) >= self.budget:
             return "budget"
-        return "converged" if self.may_converge and has_converged(history, race, gains) else None
+        is_done = self.may_converge and len(history.trials) >= self._fewest(history, race)
+        return "converged" if is_done and has_converged(history, race, gains) else None
+
+    def _fewest(self, history: History, race: Race | None) -> int:
+        if race and race.is_on_one_fold:
+            return FEWEST_AFTER_SCOUTS if self.is_scouted else FEWEST_ON_ONE_FOLD
+        return FEWEST_WITH_SIZES if len(history.results) > len(history.trials) else FEWEST
 
 
 def has_converged(history: History, race: Race | None, gains: Sequence[float]) -> bool:
     """After Makarova et al. (2022): what is left to gain is small beside the score's own noise."""
-    is_on_one_fold = race is not None and race.is_on_one_fold
-    fewest = FEWEST_WITH_SIZES if len(history.results) > len(history.trials) else FEWEST
-    if len(history.trials) < (FEWEST_ON_ONE_FOLD if is_on_one_fold else fewest) or len(gains) < 2:
+    if len(gains) < 2 - (is_on_one_fold := race is not None and race.is_on_one_fold):
         return False
-    if is_on_one_fold:  # which shows no luck; but the swarm soon crowds within a little of it
+    if is_on_one_fold:  # which shows no luck, so go by what was gained over the first trials
         means = _next_fits.estimates(history, history.trials, race)[0]
-        luck = (np.nanmax(means) - np.nanmedian(means)) / 2
+        luck = (np.nanmax(means) - np.nanmedian(means[: history.generations[0].n_trials])) / 2
     elif history.leader is None:
         return False
     else:

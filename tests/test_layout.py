@@ -11,15 +11,16 @@ PACKAGE = Path(swarm_search.__file__).parent
 LAYERS = [
     {"plot", "__init__"},
     {"_search"},
+    {"_launch"},
     {"_loop", "_course"},
     {"_proposals", "_stopping"},
     {"_rounds", "_workers", "_refit", "_report", "_next_fits", "_confirmation"},
     {"_checkpoint", "_history", "_sampling"},
-    {"_evaluation", "_space"},
+    {"_evaluation", "_space", "_scouting"},
     {"_shortcuts"},
     {"svm"},
     {"swarms", "_jit"},
-    {"_loading", "_racing", "_records", "_cache", "_compat"},
+    {"_loading", "_racing", "_records", "_cache", "_compat", "_tracking"},
 ]
 PUBLIC = {"plot", "svm", "swarms"}
 

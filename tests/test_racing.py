@@ -13,7 +13,7 @@ from swarm_search import _next_fits, _racing
 from swarm_search._evaluation.scoring import Metrics
 from swarm_search._history import History
 from swarm_search._records import Fit, Fold, Result, Trial
-from swarm_search._stopping import has_converged
+from swarm_search._stopping import Limits
 
 NAN = math.nan
 
@@ -130,5 +130,12 @@ def test_a_search_has_converged_when_its_gains_are_small_beside_the_noise(
     n_trials, gains, expected
 ):
     table = np.random.default_rng(0).normal(0, 0.1, (n_trials, 5))
-    assert has_converged(history_of(table), None, gains) is expected
-    assert not has_converged(history_of(table / 100), None, gains)
+    limits = Limits(100, True, 0, np.inf)
+    assert (limits.reason_to_stop(history_of(table), None, gains, 1) == "converged") is expected
+    assert limits.reason_to_stop(history_of(table / 100), None, gains, 1) is None
+
+
+def test_the_rounds_of_revival_do_not_grow_with_the_rows():
+    chances = np.full(5000, 0.15 / 4999)
+    assert len(_racing.to_revive(chances, 0.15)) == 50
+    assert len(_racing.to_revive(chances, 0.2)) == 0

@@ -4,6 +4,7 @@ import json
 import uuid
 import warnings
 from collections.abc import Container, Hashable
+from copy import copy
 from dataclasses import asdict
 from typing import Any
 
@@ -36,6 +37,10 @@ class Checkpoint:
         """The folds to use: those of the first run, if ``cv`` draws new ones each time."""
         return folds
 
+    def on(self, sample: Fold) -> "Checkpoint":
+        """For the fits of a search whose only fold is this."""
+        return self
+
     def note_generation(self, trials: list[Trial]) -> None:
         pass
 
@@ -64,7 +69,7 @@ class FileCheckpoint(Checkpoint):
     ) -> None:
         self._store, self._allows, self._budget = store, candidates.allows, budget
         self._policy, self._fit_timeout = policy, fit_timeout
-        self._with_train_scores = problem.return_train_score
+        self._with_train_scores, self._is_sample = problem.return_train_score, False
         digest = Digest(
             (problem.estimator, problem.X, problem.y, problem.fit_params),
             (problem.scorer, problem.score_params, problem.return_train_score),
@@ -100,6 +105,11 @@ class FileCheckpoint(Checkpoint):
         self._unwritten: dict[str, Any] = {}
         self._was_fitted = {key.partition(" ")[0] for key in self._results}
         return folds
+
+    def on(self, sample: Fold) -> Checkpoint:
+        other = copy(self)
+        other._folds, other._is_sample = [fingerprint(sample.train, sample.test)], True
+        return other
 
     def _entry(self, trials: list[Trial]) -> dict[str, Any]:
         return {"budget": self._budget, "trials": [self._codec.encode(t.params) for t in trials]}
@@ -164,6 +174,7 @@ class FileCheckpoint(Checkpoint):
             maker = _SHORTCUTS.get(fit.mode, "check") if result.shortcut else "estimator"
             fields: dict[str, Any] = asdict(result) | {"warnings": {}}
             fields = {name: value for name, value in fields.items() if value != _NOTHING[name]}
-            about = {"params": self._codec.encode(fit.trial.params), "fold": fit.fold}
+            fold = "sample" if self._is_sample else fit.fold
+            about = {"params": self._codec.encode(fit.trial.params), "fold": fold}
             entries[self._key(fit, "check" if fit.mode is Mode.CHECK else maker)] = about | fields
         self._store.write(f"results {self._problem}", entries)

@@ -52,6 +52,6 @@ def _bounds(
             continue
         size = max(1, abs(score))
         if not np.abs(np.subtract(reach, score)).max() <= MOST_ERROR * size:
-            raise Unsupported("the score turns on how closely the solver converges")
+            raise Unsupported("the score turns on how closely the solver converges; lower tol")
         bounds[column] = min(reach) - ROUNDING * size, max(reach) + ROUNDING * size
     return bounds

@@ -76,7 +76,9 @@ class ShortcutRun:
         if shortcut.fit_params is not ANY and (
             unknown := step.fit_params.keys() - shortcut.fit_params
         ):
-            raise Unsupported(f"it does not know the fit parameter {min(unknown)!r}")
+            raise Unsupported(
+                f"it does not know the fit parameter {min(unknown)!r}; leave that out"
+            )
         return FoldContext(
             trial.route.estimator,
             step.fit_params,

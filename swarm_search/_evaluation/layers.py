@@ -4,6 +4,7 @@ from functools import partial, reduce
 from typing import Any
 
 from sklearn import get_config
+from sklearn.pipeline import Pipeline
 
 from swarm_search._cache import Cache
 from swarm_search._evaluation.pipelines import Head
@@ -51,6 +52,15 @@ class Layers:
             estimator = params.get(layer.last_name, layer.last_step)
             params = params_of(layer.last_name, params)
         return estimator, params
+
+    def why_unknown(self, estimator: Any) -> dict[str, str]:
+        """Of an estimator that no shortcut covers, if it has one inside that a shortcut might."""
+        if not isinstance(estimator, Pipeline):
+            return {}
+        return {
+            "Pipelines": "it is a subclass, is verbose, has callbacks or routed metadata, or X is "
+            "square; use a plain Pipeline"
+        }
 
     def passed_on(self, fit_params: dict[str, Any]) -> dict[str, Any]:
         """Those that reach the estimator that predicts."""

@@ -47,7 +47,9 @@ class Plan:
             estimator, own = self.layers.innermost(params)
             self.is_standard &= type(estimator).__module__.startswith("sklearn.")
             chosen: dict[Shortcut, Workload] = {}
-            for shortcut in (each for each in SHORTCUTS if each.covers(type(estimator))):
+            if not (covering := [each for each in SHORTCUTS if each.covers(type(estimator))]):
+                self.declined |= self.layers.why_unknown(estimator)
+            for shortcut in covering:
                 workload = Workload(
                     estimator.get_params(deep=False) | own,
                     self.layers.innermost(sizes)[1],
@@ -82,16 +84,21 @@ class Plan:
                 raise Unsupported("the scorer may look inside the estimator; use make_scorer")
             offered = shortcut.responses(estimator)
             if not all(offered.intersection(each) for each in responses_needed(problem.scorer)):
-                raise Unsupported("the scorer needs probabilities or other output that it lacks")
+                raise Unsupported(
+                    "the scorer needs probabilities or other output that it lacks; "
+                    "score by labels or by roc_auc"
+                )
         if get_tags(problem.estimator).input_tags.pairwise:
-            raise Unsupported("X is precomputed")
+            raise Unsupported("X is precomputed; pass the features")
         self.policy.require(shortcut.best_kind(type(estimator)), is_seeded=False)
         # The estimator fits much of the winner in any case.
         seconds = (workload.n_trials - 1.5) * self.n_splits * shortcut.seconds_a_fit(workload)
         self._seconds[shortcut] = max(seconds, self._seconds.get(shortcut, -math.inf))
         needs_loading = shortcut.code is not None and shortcut.needs_code
         if not shortcut.pays(workload) or (needs_loading and seconds < LOADING):
-            raise Unsupported("the search is too small for it to pay")
+            raise Unsupported(
+                "the search is too small for it to pay; it serves more candidates or rows"
+            )
 
     def not_compiled(self) -> frozenset[str]:
         """The shortcuts whose code is not worth waiting for. It is compiled in the background."""

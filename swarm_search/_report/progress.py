@@ -1,8 +1,11 @@
-"""What the user is told during a search: warnings, and the whole lines that ``verbose`` prints."""
+"""What the user is told during a search: warnings, and with ``verbose`` a bar or whole lines."""
 
 import math
+import sys
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -10,78 +13,118 @@ from joblib.logger import short_format_time
 
 from swarm_search._history import History
 from swarm_search._records import Fit, Result
+from swarm_search._report.text import described, printable
 
 ENDINGS = {"converged": "converged", "max_time": "stopped by max_time"}
+BAR = "{desc}{n}/{total} |{bar:12}| {elapsed}{postfix}"
+FEWEST_SECONDS, MOST_SECONDS = 2, 60  # between a log's lines, which thin out as time goes on
 
 
 def _say(line: str) -> None:
-    # The user's values must not break a line or steer the terminal.
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), flush=True)
+    print(printable(line), flush=True)
 
 
 def _clock(seconds: float) -> timedelta:
     return timedelta(seconds=round(seconds))
 
 
+def _is_watched() -> bool:
+    """Whether the output goes to a terminal or a notebook, where a line can be drawn again."""
+    is_notebook = type(sys.stdout).__module__.startswith("ipykernel")
+    return is_notebook or getattr(sys.stdout, "isatty", bool)()
+
+
+def _best(history: History) -> str:
+    if trial := history.leader:
+        return f"best score {history.best_score:.6g} ({described(trial.params)})"
+    if scored := [trial for trial in history.trials if not math.isnan(history.mean(trial))]:
+        trial = max(scored, key=history.mean)
+        return f"best about {history.mean(trial):.4g} ({described(trial.params)})"
+    return "no score yet"
+
+
 class Progress:
     def __init__(self, verbose: int, budget: int, n_splits: int, max_time: float | None) -> None:
         self._verbose, self._budget, self._n_splits = verbose, budget, n_splits
         self._max_time = max_time or math.inf
-        self._start, self._last_time, self._last_done = time.monotonic(), -math.inf, 0
+        self._start, self._last_time = time.monotonic(), -math.inf
         self._warned_of: set[str] = set()
+        self._bar: Any = None
+        self._n_fits, self._stage, self._is_exhaustive = 0, "", False
+        self.n_sampled_rows = 0
 
     def begin(self, whole: bool) -> None:
         limit, n_fits = "" if whole else "up to ", self._budget * self._n_splits
+        self._is_exhaustive = whole
         self._note(
             f"Fitting {self._n_splits} folds for each of {limit}{self._budget} candidates, "
             f"totalling {limit}{n_fits} fits"
         )
+        if self._verbose == 1 and _is_watched():
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=self._budget, file=sys.stdout, bar_format=BAR)
 
     def _note(self, line: str) -> None:
         if self._verbose:
             _say(line)
 
+    @contextmanager
+    def scouting(self, n_rows: int) -> Iterator[None]:
+        self._stage, self.n_sampled_rows = f"on a sample of {n_rows:,} rows, ", n_rows
+        try:
+            yield
+        finally:
+            self._stage = ""
+
     def advance(self, history: History) -> None:
-        """At most a line a second: one for each twentieth of the search, or for each minute."""
-        if not (self._verbose and (n_done := history.n_begun)):
+        if not self._verbose:
             return
-        now = time.monotonic()
-        waited, share = now - self._last_time, (n_done - self._last_done) / self._budget
-        if waited >= 60 or (waited >= 1 and share >= 0.05):
-            self._last_time, self._last_done, elapsed = now, n_done, now - self._start
-            left = min(elapsed * (self._budget / n_done - 1), max(self._max_time - elapsed, 0))
-            self._status(n_done, history.best_score, f"about {_clock(left)} left")
+        now, n_done = time.monotonic(), 0 if self._stage else history.n_begun
+        elapsed = now - self._start
+        pause = (
+            0.05 if self._bar is not None else min(max(FEWEST_SECONDS, elapsed / 10), MOST_SECONDS)
+        )
+        if now - self._last_time < pause:
+            return
+        self._last_time = now
+        news = f"fit {self._n_fits}, {self._stage}{_best(history)}"
+        if self._bar is not None:
+            self._bar.n = n_done
+            self._bar.set_postfix_str(printable(news))
+        else:
+            self._status(n_done, news, self._outlook(history, elapsed))
 
-    def end(
-        self,
-        n_done: int,
-        best_score: float,
-        stop_reason: str,
-        declined: dict[str, str],
-        at_bounds: dict[str, Any],
-    ) -> None:
-        for shortcut, reason in declined.items():
-            self._note(f"The shortcut for {shortcut} left fits to the estimator, because {reason}.")
-        self._status(n_done, best_score, ENDINGS.get(stop_reason, "done"))
-        for name, value in at_bounds.items():
-            self._note(
-                f"The best {name}, {value}, lies at an end of its range. refined_space() gives "
-                "ranges for a second stage."
-            )
+    def _outlook(self, history: History, elapsed: float) -> str:
+        if self._stage or not history.n_begun:
+            return "scouting" if self._stage else "starting"
+        done = history.n_recorded / self._n_splits if self._is_exhaustive else history.n_begun
+        left = max(min(elapsed * (self._budget / done - 1), self._max_time - elapsed), 0)
+        return f"{'about' if self._is_exhaustive else 'up to'} {_clock(left)} left"
 
-    def _status(self, n_done: int, best_score: float, outlook: str) -> None:
-        best = "no score yet" if math.isnan(best_score) else f"best score {best_score:.6g}"
+    def close(self) -> None:
+        """The bar gives way to the last lines, which also a log gets."""
+        if self._bar is not None:
+            self._bar.leave = False
+            self._bar.close()
+
+    def end(self, history: History, stop_reason: str, notes: list[str]) -> None:
+        self._status(history.n_begun, _best(history), ENDINGS.get(stop_reason, "done"))
+        for note in notes:
+            self._note(note)
+
+    def _status(self, n_done: int, news: str, outlook: str) -> None:
         elapsed = _clock(time.monotonic() - self._start)
-        self._note(f"{n_done}/{self._budget} candidates, {best}, {elapsed} elapsed, {outlook}")
+        self._note(f"{n_done}/{self._budget} candidates, {elapsed} elapsed, {outlook}; {news}")
 
     def fit_ended(self, fit: Fit, result: Result, history: History) -> None:
         for subject in result.warnings.keys() - self._warned_of:
             self._warned_of.add(subject)
             warnings.warn(result.warnings[subject], RuntimeWarning, stacklevel=2)
-        if self._verbose > 1:
+        self._n_fits += not fit.trial.rung
+        if self._verbose > 1 and not self._stage:
             self._describe(fit, result)
-        if self._verbose and history.is_complete(fit.trial):
-            self.advance(history)
+        self.advance(history)
 
     def _describe(self, fit: Fit, result: Result) -> None:
         """As ``GridSearchCV`` does."""

@@ -84,7 +84,7 @@ class Sampler:
             size = min(at_most, self._batch_size or n_particles)
             draws = min(DRAWS, MAX_MOVES // n_particles)
             draws = max(draws, 2 * (self._batch_size or 1) // n_particles + 1)
-            moves = flock.ask(progress, draws)
+            moves = flock.ask(progress, draws, is_turbulent=bool(self._batch_size))
             rows = (
                 self._screen(moves, size)
                 if self._batch_size

@@ -28,9 +28,12 @@ class Policy(NamedTuple):
 
     def objection(self, kind: Kind, is_seeded: bool) -> str | None:
         if kind is not Kind.EXACT and self.exact_only:
-            return "it is not exact, and refit names no metric to choose by"
+            return "it is not exact, and refit names no metric to choose by; name one"
         if kind is Kind.LIKE_ANOTHER_SEED and is_seeded and self.is_whole_grid:
-            return "its model would be like another seed's, and the estimator is seeded"
+            return (
+                "its model would be like another seed's, and the estimator is seeded; "
+                "leave random_state unset"
+            )
         return None
 
     def require(self, kind: Kind, is_seeded: bool) -> None:
@@ -203,16 +206,16 @@ class Shortcut(ABC):
     def accept(self, estimator: Any, settings: Settings) -> None:
         """Decline whatever can be told without the data."""
         if hasattr(estimator, "_skl_callbacks"):
-            raise Unsupported("the estimator has callbacks")
+            raise Unsupported("the estimator has callbacks; set them on the search")
         for name, value in settings.items():
             allowed = self._allowed(type(estimator), name)
             is_known = allowed is ANY or (isinstance(value, Hashable) and value in allowed)
             if not (is_known and is_valid(type(estimator), name, value)):
-                raise Unsupported(f"it cannot do {name}={value!r}")
+                raise Unsupported(f"it cannot do {name}={value!r}; leave that at its default")
 
     def _allowed(self, kind: type, name: str) -> tuple | None:
         if name not in self.known:
-            raise Unsupported(f"it does not know the parameter {name!r}")
+            raise Unsupported(f"it does not know the parameter {name!r}; leave that out")
         return self.known[name]
 
     def size_of(self, settings: Settings) -> int:

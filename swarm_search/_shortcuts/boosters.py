@@ -20,7 +20,9 @@ class Booster(Path):
     def accept(self, estimator: Any, settings: Settings) -> None:
         super().accept(estimator, settings)
         if not isinstance(settings.get("objective") or settings.get("loss_function"), str | None):
-            raise Unsupported("the objective is the user's own, and may depend on the rounds")
+            raise Unsupported(
+                "the objective is the user's own, and may depend on the rounds; name a built-in one"
+            )
 
 
 class XGBoost(Booster):

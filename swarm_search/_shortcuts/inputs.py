@@ -29,15 +29,22 @@ def features(data: FoldData, estimator: Any, dtype: Any, allow_nan: bool = False
     parts, checker = list[Any](), clone(estimator)
     for X in (data.X_fit, data.X_test, data.X_train)[: 2 + (data.X_train is not None)]:
         if not (sparse.issparse(X) or _holds_plain_numbers(X)):
-            raise Unsupported("X is not an array or a DataFrame of plain numbers")
+            raise Unsupported(
+                "X is not an array or a DataFrame of plain numbers; "
+                "encode its other columns in a Pipeline"
+            )
         options = {"dtype": dtype, "accept_sparse": "csr", "ensure_all_finite": False}
         X = validate_data(checker, X, reset=not parts, **options)
         if sparse.issparse(X) and not (X.indices.dtype == np.int32 and _takes_sparse(estimator)):
-            raise Unsupported("the estimator does not take such sparse data")
+            raise Unsupported(
+                "the estimator does not take such sparse data; use CSR with 32-bit indices"
+            )
         values = X.data if sparse.issparse(X) else X
         # Not left to scikit-learn, whose check the user can switch off.
         if (np.isinf(values) if allow_nan and values is X else ~np.isfinite(values)).any():
-            raise Unsupported("X has missing or infinite values")
+            raise Unsupported(
+                "X has missing or infinite values; impute them, as by a SimpleImputer in a Pipeline"
+            )
         parts.append(X)
     if len(set(map(sparse.issparse, parts))) > 1:
         raise Unsupported("only a part of X is sparse")
@@ -53,7 +60,10 @@ def as_dense(parts: list[Any]) -> tuple[np.ndarray, np.ndarray]:
     n_rows, n_features = parts[0].shape
     if sparse.issparse(parts[0]):
         if n_features > MOST_FEATURES or n_rows * n_features > MOST_CELLS:
-            raise Unsupported("X is sparse, and too large to be made dense")
+            raise Unsupported(
+                "X is sparse, and too large to be made dense; "
+                "reduce its features, as by TruncatedSVD"
+            )
         parts = [part.toarray() for part in parts]
     return np.ascontiguousarray(parts[0]), np.ascontiguousarray(np.vstack(parts[1:]))
 
@@ -63,7 +73,9 @@ def row_weights(fit_params: dict[str, Any], n_rows: int) -> np.ndarray | None:
         return None
     weights = np.array(given, dtype=np.float64)
     if weights.shape != (n_rows,) or not 0 < weights.min() <= weights.max() < np.inf:
-        raise Unsupported("sample_weight is not a number above zero for each row")
+        raise Unsupported(
+            "sample_weight is not a number above zero for each row; drop the rows of weight zero"
+        )
     return weights
 
 
@@ -72,7 +84,7 @@ class Targets:
 
     def __init__(self, data: FoldData, classifies: bool) -> None:
         if np.shape(data.y_train) != (num_samples(data.X_fit),):
-            raise Unsupported("y is not one-dimensional")
+            raise Unsupported("y is not one-dimensional; for one target, pass y.ravel()")
         self.y_train = check_array(data.y_train, ensure_2d=False, dtype=None)
         self.classes, self.coded = np.empty(0), self.y_train
         if classifies:

@@ -28,7 +28,7 @@ class _Fold:
         self.targets = Targets(data, classifies=False)
         X, *self.queries = features(data, estimator, [np.float64, np.float32])
         if any(sparse.issparse(each) or each.dtype != np.float64 for each in (X, *self.queries)):
-            raise Unsupported("X is sparse, or is float32")
+            raise Unsupported("X is sparse, or is float32; make it dense float64")
         if is_ridge and X.shape[1] > len(X):
             raise Unsupported("there are more features than rows")
         X, y = np.array(X, order="K" if is_ridge else "F"), self.targets.coded

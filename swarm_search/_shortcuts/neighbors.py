@@ -128,7 +128,9 @@ class Neighbors(Shortcut):
     def accept(self, estimator: Any, settings: Settings) -> None:
         super().accept(estimator, settings)
         if settings["metric"] == "precomputed" or not isinstance(settings["metric"], str):
-            raise Unsupported("the metric is precomputed, or is the user's own")
+            raise Unsupported(
+                "the metric is precomputed, or is the user's own; name one of scikit-learn's"
+            )
         if not (settings["n_neighbors"] or math.inf) < DEPTHS[-1]:
             raise Unsupported(f"n_neighbors is not below {DEPTHS[-1]}")
 

@@ -34,7 +34,7 @@ def _as_libsvm_rounds_it(X: np.ndarray, gamma: float, coef0: float) -> np.ndarra
         in_doubt = (rows - error).astype(np.float32) != (rows + error).astype(np.float32)
         np.fill_diagonal(in_doubt[:, first:], True)
         if (n_left := n_left - int(in_doubt.sum())) < 0:
-            raise Unsupported("rounding would decide the kernel")
+            raise Unsupported("rounding would decide the kernel; scale X")
         for i, j in np.argwhere(in_doubt).tolist():
             rows[i, j] = math.tanh(gamma * ddot(X[first + i], X[j]) + coef0)
     return kernel
@@ -61,11 +61,11 @@ class SigmoidKernel(SupportVectors):
         data, classifies = context.load(), type(context.estimator) is SVC
         targets, parts = Targets(data, classifies), features(data, context.estimator, np.float64)
         if sparse.issparse(parts[0]):
-            raise Unsupported("X is sparse")
+            raise Unsupported("X is sparse; make it dense")
         X, queries = as_dense(parts)
         n_bytes, n_pairs = 8 * len(X) * (len(X) + len(queries)), targets.n_classes**2 // 2
         if n_bytes > context.cache.working_bytes or n_pairs * len(queries) > MAX_MARGINS:
-            raise Unsupported("the kernel would not fit in cache_size")
+            raise Unsupported("the kernel would not fit in cache_size; raise that")
         row_weights(context.fit_params, len(X))  # a weight of zero would drop a row of the kernel
         form = Kernel.of(family[0], len(X.T), X.var())
         kernel, across = _as_libsvm_rounds_it(X, form.gamma, form.coef0), queries @ X.T

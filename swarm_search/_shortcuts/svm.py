@@ -74,7 +74,7 @@ class _Fold:
         self.n_features, self.variance = X.shape[1], X.var()
         self.spread = 1.0 if classifies else targets.coded.std()
         if not (self.extent.largest < LARGEST_VALUE**2 and 0 < self.spread < LARGEST_VALUE):
-            raise Unsupported("the values are too large, or the target is constant")
+            raise Unsupported("the values are too large, or the target is constant; scale them")
         self.order = np.argsort(targets.coded, kind="stable") if classifies else np.arange(len(X))
         self.pairs = Pairs(np.bincount(targets.coded)) if classifies else None
         from swarm_search.svm._smo import Points
@@ -157,7 +157,7 @@ class SupportVectors(Shortcut):
         dual = fold.dual(settings, row_weights(context.fit_params, len(fold.order)))
         kernel = Kernel.of(settings, fold.n_features, fold.variance)
         if not max(kernel.largest(fold.extent.largest), kernel.gamma) < LARGEST_VALUE**2:
-            raise Unsupported("the kernel's values are too large")
+            raise Unsupported("the kernel's values are too large; scale X")
 
         def give_up(u: np.ndarray) -> bool:
             context.stop_if_cancelled()
@@ -169,7 +169,10 @@ class SupportVectors(Shortcut):
         )
         solution = decompose(dual, solver, settings["tol"], give_up=give_up)
         if not solution.converged:
-            raise Unsupported("rounding would decide the model, as with a huge C and a tiny gamma")
+            raise Unsupported(
+                "rounding would decide the model, as with a huge C and a tiny gamma; "
+                "scale X, or lower C"
+            )
         model: Any = Regressor()
         if fold.pairs:
             voting = settings["decision_function_shape"], settings["break_ties"]

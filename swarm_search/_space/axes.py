@@ -12,7 +12,8 @@ from scipy import stats
 from sklearn.model_selection import ParameterGrid
 
 from swarm_search._records import identity, is_number
-from swarm_search._space.ranges import Integer, Range, Real
+from swarm_search._space.distributions import RandomVariable, from_draws
+from swarm_search._space.ranges import Integer, Range
 
 
 def is_estimator(value: Any) -> bool:
@@ -116,7 +117,8 @@ class Distribution(Axis):
             )
         # The exact ends are never drawn at random, and may be invalid or infinite.
         self._ends = (1e-9 if np.isfinite(low) else 1e-3, 1 - (1e-9 if np.isfinite(high) else 1e-3))
-        self._is_discrete = isinstance(getattr(source, "dist", source), stats.rv_discrete)
+        is_frozen_discrete = isinstance(getattr(source, "dist", source), stats.rv_discrete)
+        self._is_discrete = getattr(source, "is_discrete", is_frozen_discrete)
         self._is_bounded = np.isfinite([low, high])
 
     @property
@@ -217,11 +219,13 @@ def make_axis(name: str, source: Any) -> Axis:
             low, high = source.support()
             return WholeNumbers(Integer(int(low), int(high)))
         return axis
-    if hasattr(source, "rvs") or hasattr(source, "icdf"):
-        raise TypeError(
-            f"The distribution for parameter {name!r} has no ppf method, which a swarm needs to "
-            f"move along it. Use a list, {Real.__name__}, {Integer.__name__} or a frozen "
-            f"scipy.stats distribution of one variable. Got {source!r}."
+    if hasattr(source, "icdf"):
+        return make_axis(name, RandomVariable(source))
+    if hasattr(source, "rvs"):
+        return (
+            Choices(draws)
+            if isinstance(draws := from_draws(source), list)
+            else Distribution(name, draws)
         )
     ParameterGrid({name: source})  # raises what GridSearchCV would
     if not isinstance(source, range) and any(isinstance(value, Range) for value in source):

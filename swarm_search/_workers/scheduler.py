@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import repeat
 
 from swarm_search._checkpoint.checkpoint import Checkpoint
 from swarm_search._records import Fit, Fold, Mode, Result, Task, Trial
@@ -77,6 +78,12 @@ class Scheduler:
                 wanted.remove(fit)
                 if result := self._take(fit):
                     yield fit, result
+
+    def on(self, sample: Fold) -> "Scheduler":
+        """One with the same workers, whose only fold is this."""
+        other = Scheduler(self._pool, [sample], self._checkpoint.on(sample), repeat(None))
+        other.use_shortcuts = self.use_shortcuts
+        return other
 
     def route(self, trials: list[Trial]) -> None:
         """Note on each trial how it can be scored. That goes to the workers along with it."""

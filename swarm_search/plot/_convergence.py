@@ -20,7 +20,7 @@ def _curve(search: SwarmSearchCV, trials: Trials, x: str) -> tuple[np.ndarray, n
     best = np.fmax.accumulate(np.where(trials.is_dropped, np.nan, trials.scores))
     if x == "candidates":
         return np.arange(1, len(best) + 1), best
-    if not (search._is_whole_grid and len(best)):
+    if not (search._findings.is_whole_grid and len(best)):
         return history["elapsed"], history["best_score"]
     # A whole grid is one generation, so its time is shared out by the candidates' own.
     spent = np.cumsum(results["mean_fit_time"] + results["mean_score_time"])
@@ -34,7 +34,7 @@ def _in_turn(n_drawn: int) -> dict[str, Any]:
 
 def _name(search: SwarmSearchCV) -> str:
     algorithm = search.algorithm
-    if search._is_whole_grid:
+    if search._findings.is_whole_grid:
         return "whole grid"
     return algorithm.upper() if isinstance(algorithm, str) else type(algorithm).__name__
 

@@ -20,8 +20,8 @@ MOST_UNSPREAD = 50  # so few marks, if no two coincide, stand right on their lab
 class LandscapeDisplay:
     """The candidates in the plane of two parameters.
 
-    Colour gives the score, and size the generation. Dropped and failed candidates, the winner
-    and the ends of the ranges are marked. Make one with :meth:`from_search`.
+    Colour gives the score, and size the generation. Estimates are hollow. Failed candidates, the
+    winner and the ends of the ranges are marked. Make one with :meth:`from_search`.
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ class LandscapeDisplay:
         search : SwarmSearchCV
             A fitted search.
         x, y : str, default=None
-            Names from ``param_grid``. By default, the winner's first two that were tuned.
+            Names from ``param_grid``. By default, the two of the winner's that matter most.
         ax : matplotlib Axes, default=None
             By default, those of a new figure.
         cmap : str or matplotlib Colormap, default="viridis"
@@ -81,9 +81,13 @@ class LandscapeDisplay:
         display : LandscapeDisplay
         """
         trials = Trials.of(search)
-        own = trials.params[trials.winner or 0] if trials.params else {}
-        spare = (name for name in trials.varied if name in own and name not in (x, y))
-        x, y = x or next(spare, None), y or next(spare, None)
+        if x is None or y is None:
+            own = trials.grids[search._findings.branches[search._findings.centre or 0]]
+            # What its dict fixes comes last, as no other dict may have the second parameter.
+            names = [name for name in search.param_importances_ if name in own]
+            names.sort(key=lambda name: own[name].size == 1)
+            spare = (name for name in names if name not in (x, y))
+            x, y = x or next(spare, None), y or next(spare, None)
         if x is None or y is None:
             raise ValueError(
                 "A landscape needs two tuned parameters. Use ParameterDisplay for one."
@@ -112,7 +116,10 @@ class LandscapeDisplay:
 
         def draw(chosen: np.ndarray, marks: style.Style) -> Any:
             rows = best_last[chosen[best_last]]
-            if "color" not in marks:
+            if marks is style.DROPPED:
+                colours = ScalarMappable(norm, cmap).to_rgba(scores[rows])
+                marks = marks | {"edgecolors": colours, "s": areas[rows]}
+            elif marks is style.COMPLETE:
                 marks = marks | {"c": scores[rows], "s": areas[rows], "norm": norm, "cmap": cmap}
             return ax.scatter(x[rows], y[rows], **marks)
 

@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 
+from swarm_search._records import OUTSIDE
 from swarm_search._search import SwarmSearchCV
 from swarm_search.plot import _style as style
 from swarm_search.plot._scale import Scale
 from swarm_search.plot._trials import Trials
 
-N_COLUMNS, MAX_PANELS = 3, 60
+N_COLUMNS, MAX_PANELS, N_COLOURS = 3, 60, 10
 
 
 class ParameterDisplay:
     """A panel for each parameter, with the candidates' scores against its values.
 
-    Failed candidates, and scores far below the rest, are marked along the bottom. Make one with
-    :meth:`from_search`.
+    Estimates are hollow, and each dict of a list has its own colour. Failed candidates, and scores
+    far below the rest, are marked along the bottom. Make one with :meth:`from_search`.
 
     Parameters
     ----------
@@ -28,6 +31,8 @@ class ParameterDisplay:
         The candidates, as :meth:`from_search` gathers them.
     params : list of str
         The names of the parameters.
+    importances : dict, default=None
+        Their shares, for the panels' titles.
 
     Attributes
     ----------
@@ -44,11 +49,13 @@ class ParameterDisplay:
     >>> grid = {"criterion": ["gini", "entropy"], "max_depth": [1, 2, 3]}
     >>> search = SwarmSearchCV(DecisionTreeClassifier(), grid).fit(*load_iris(return_X_y=True))
     >>> [ax.get_xlabel() for ax in ParameterDisplay.from_search(search).axes_]
-    ['criterion', 'max_depth']
+    ['max_depth', 'criterion']
     """
 
-    def __init__(self, trials: Trials, params: list[str]) -> None:
-        self.trials, self.params = trials, params
+    def __init__(
+        self, trials: Trials, params: list[str], importances: dict[str, float] | None = None
+    ) -> None:
+        self.trials, self.params, self.importances = trials, params, importances or {}
 
     @classmethod
     def from_search(
@@ -61,7 +68,7 @@ class ParameterDisplay:
         search : SwarmSearchCV
             A fitted search.
         params : str or list of str, default=None
-            Names from ``param_grid``, at most 60. By default, all that were tuned.
+            Names from ``param_grid``, at most 60. By default, all that were tuned, by importance.
         ax : matplotlib Axes or array of them, default=None
             One for each parameter, or a single one to divide among them. By default, a new
             figure.
@@ -72,7 +79,8 @@ class ParameterDisplay:
         """
         trials = Trials.of(search)
         params = [params] if isinstance(params, str) else params
-        return cls(trials, list(trials.varied if params is None else params)).plot(ax)
+        shares = search.param_importances_
+        return cls(trials, list(shares if params is None else params), shares).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on ``ax``, or in a new figure, and return the display."""
@@ -85,14 +93,19 @@ class ParameterDisplay:
         self.axes_ = self._panels(ax)
         self.figure_ = self.axes_[0].figure
         keys: dict[str, Any] = {}
-        for panel, scale in zip(self.axes_, scales, strict=True):
+        for panel, scale, name in zip(self.axes_, scales, self.params, strict=True):
             keys |= self._draw(panel, scale)
+            if len(self.importances) > 1 and name in self.importances:
+                panel.set_title(f"importance {self.importances[name]:.2f}", fontsize="small")
+        if 1 < len(self.trials.grids) <= N_COLOURS:
+            labels = map(self.trials.dict_label, range(len(self.trials.grids)))
+            keys |= {label: style.key("s", f"C{branch}") for branch, label in enumerate(labels)}
         if ax is None:
             self.figure_.supylabel(self.trials.score_label, fontsize="medium", **style.AS_TYPED)
         else:
             self.axes_[0].set_ylabel(self.trials.score_label, **style.AS_TYPED)
         owner, place = (self.figure_, "outside upper center") if ax is None else (panel, "best")
-        n_columns = min(len(keys), 2 * len(scales)) if ax is None else 1
+        n_columns = min(len(keys), 2 * len(scales), 5) if ax is None else 1
         style.legend(owner, [*keys.values()], [*keys], loc=place, ncols=n_columns, fontsize="small")
         return self
 
@@ -121,17 +134,20 @@ class ParameterDisplay:
         room = (np.fmax.reduce(scores, initial=floor) - floor) or 1.0
         in_view, too_low = shown & (scores >= floor), shown & (scores < floor)
         groups = [
-            (in_view & ~trials.is_dropped, style.COMPLETE | {"color": "C0", "s": 28}),
-            (in_view & trials.is_dropped, style.DROPPED | {"color": "0.7", "s": 24}),
+            (in_view & ~trials.is_dropped, style.COMPLETE | {"s": 28}),
+            (in_view & trials.is_dropped, style.DROPPED | {"s": 24}),
             (shown & np.isnan(scores), style.FAILED),
             (shown & (np.arange(len(x)) == trials.winner), style.WINNER),
             (too_low, {"marker": "|", "color": "0.4"}),
         ]
         heights = np.where(in_view, scores, floor - 0.06 * room)
-        for rows, marks in groups:
-            ax.scatter(x[rows], heights[rows], **marks)
+        colours = to_rgba_array(["0.5" if b == OUTSIDE else f"C{b}" for b in trials.branches])
+        for (rows, marks), part in zip_longest(groups, ("facecolors", "edgecolors")):
+            ax.scatter(x[rows], heights[rows], **marks | ({part: colours[rows]} if part else {}))
         scale.set_up(ax, "x")
         ax.set_ylim(floor - 0.1 * room, floor + 1.1 * room)
         ax.grid(axis="y", alpha=0.3)
-        keys = style.keys_for(*(rows.any() for rows, _ in groups[:4]), color="C0")
+        keys = style.keys_for(
+            *(rows.any() for rows, _ in groups[:4]), color="C0" if len(trials.grids) == 1 else "0.5"
+        )
         return keys | ({"below the scale": style.key("|", "0.4")} if too_low.any() else {})

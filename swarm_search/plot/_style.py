@@ -17,7 +17,7 @@ Style = dict[str, Any]
 AS_TYPED: Style = {"parse_math": False, "usetex": False}
 BOUND: Style = {"color": "0.55", "linestyle": "--", "linewidth": 0.9, "zorder": 0}
 COMPLETE: Style = {"marker": "o", "edgecolors": "0.15", "linewidths": 0.8, "zorder": 3}
-DROPPED: Style = {"marker": "v", "edgecolors": "0.6", "linewidths": 0.4, "zorder": 2}
+DROPPED: Style = {"marker": "v", "facecolors": "none", "linewidths": 1.2, "zorder": 2}
 FAILED: Style = {"marker": "x", "color": "crimson", "s": 30, "zorder": 2}
 WINNER: Style = {"marker": "*", "color": "red", "edgecolors": "white", "s": 300, "zorder": 4}
 
@@ -39,7 +39,7 @@ def keys_for(*is_shown: bool, color: str = "0.7") -> dict[str, Artist]:
     """Samples of the complete, dropped and failed candidates and the winner, if they are shown."""
     keys = {
         "all folds": key(COMPLETE["marker"], color, edge=COMPLETE["edgecolors"]),
-        "dropped early": key(DROPPED["marker"]),
+        "estimate": key(DROPPED["marker"], "none", edge=color),
         "failed": key(FAILED["marker"], FAILED["color"]),
         "winner": key(WINNER["marker"], WINNER["color"], 11),
     }

@@ -6,14 +6,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from swarm_search._report.importances import tuned_names
+from swarm_search._report.summary import metric_of
+from swarm_search._report.text import short
 from swarm_search._search import SwarmSearchCV
-from swarm_search._space.axes import Axis
+from swarm_search._space.axes import Axis, is_estimator
 
 
 @dataclass(frozen=True)
 class Trials:
     params: list[dict[str, Any]]
     grids: list[dict[str, Axis]]
+    branches: np.ndarray  # each candidate's dict; OUTSIDE for a start that is in none
     scores: np.ndarray  # NaN for a candidate that failed
     generations: np.ndarray
     is_dropped: np.ndarray
@@ -25,26 +29,27 @@ class Trials:
         if not isinstance(search, SwarmSearchCV):
             raise TypeError(f"Expected a fitted SwarmSearchCV, got {type(search).__name__}.")
         check_is_fitted(search, "cv_results_")
-        results, metric = search.cv_results_, search._steering
-        scores = results[f"mean_test_{metric}"]
-        scores = np.where(search._failed | np.isinf(scores), np.nan, scores)
-        if metric == "score" and isinstance(search.scoring, str):
-            metric = search.scoring
+        results, findings = search.cv_results_, search._findings
         return cls(
-            results["params"],
-            search._grids,
-            scores,
+            findings.params,
+            findings.grids,
+            findings.branches,
+            findings.scores,
             results["generation"],
             results["n_splits_run"] < search.n_splits_,
             getattr(search, "best_index_", None),
-            f"mean test {metric}",
+            f"mean test {metric_of(search)}",
         )
 
-    @property
-    def varied(self) -> list[str]:
-        """The parameters with more than one value, in one dict or across several."""
-        names = dict.fromkeys(name for grid in self.grids for name in grid)
-        return [name for name in names if sum(axis.size for axis in self.axes(name)) > 1]
+    def dict_label(self, branch: int) -> str:
+        """By the values that only it fixes, or else by its place in the list."""
+        own = (
+            (name, axis.value(0.5))
+            for name, axis in self.grids[branch].items()
+            if axis.size == 1 and name in tuned_names(self.grids)
+        )
+        parts = [type(v).__name__ if is_estimator(v) else f"{name}={short(v)}" for name, v in own]
+        return f"{branch}: {', '.join(parts[:2])}" if parts else f"dict {branch}"
 
     def axes(self, name: str) -> list[Axis]:
         if axes := [grid[name] for grid in self.grids if name in grid]:

@@ -108,12 +108,19 @@ class Flock:
     def best(self) -> np.ndarray:
         return self.own_best[self.leader]
 
-    def ask(self, progress: float, n_draws: int = 1) -> Moves:
-        """``n_draws`` possible moves for each particle; row ``i`` is for particle ``i % n``."""
+    def ask(self, progress: float, n_draws: int = 1, is_turbulent: bool = False) -> Moves:
+        """``n_draws`` possible moves for each particle; row ``i`` is for particle ``i % n``.
+
+        Turbulence draws one coordinate of a move anew, on average. Without it, a swarm that has
+        few generations stays among the values from which it started.
+        """
         who = self._everyone if n_draws == 1 else np.tile(self._everyone, n_draws)
         _, position, velocity = self.swarm.move(self, who, progress)
         if self._unordered.size:
             position[:, self._unordered] = self._choose(who)
+        if is_turbulent:
+            redrawn = self.rng.random(position.shape) < 1 / max(position.shape[1], 2)
+            position[redrawn], velocity[redrawn] = self.rng.random(np.count_nonzero(redrawn)), 0
         if self._scattered.size:
             rows = np.flatnonzero(np.isin(who, self._scattered))
             position[rows] = self.rng.random((len(rows), position.shape[1]))

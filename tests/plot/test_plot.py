@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib import pyplot, rc_context
+from matplotlib.colors import to_hex
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.exceptions import FitFailedWarning, NotFittedError
@@ -72,7 +73,7 @@ def test_the_landscape_marks_each_candidate_as_what_it_is(error_score):
     search = SwarmSearchCV(Bowl(fault=fail_on_the_right), space, random_state=0)
     with pytest.warns(FitFailedWarning):
         results = search.set_params(error_score=error_score).fit(ROWS).cv_results_
-    display = LandscapeDisplay.from_search(search)
+    display = LandscapeDisplay.from_search(search, "x")
     x, whole = results["param_x"].data, results["n_splits_run"] == 5
     expected = {"failed": x > 0.5, "complete": whole & (x <= 0.5), "dropped": ~whole & (x <= 0.5)}
     for name, rows in expected.items():
@@ -122,7 +123,8 @@ def test_a_choice_among_models_with_several_metrics():
     search = SwarmSearchCV(Pipeline([("model", SVC())]), space, **metrics).fit(*IRIS)
     search = pickle.loads(pickle.dumps(search))
     display = ParameterDisplay.from_search(search)
-    assert [len(ax.collections[0].get_offsets()) for ax in display.axes_] == [7, 4, 4, 3]
+    counts = {ax.get_xlabel(): len(ax.collections[0].get_offsets()) for ax in display.axes_}
+    assert counts == {"model": 7, "model__C": 4, "model__gamma": 4, "model__alpha": 3}
     assert {"SVC", "RidgeClassifier", "scale", "mean test f1_macro"} <= written(display.figure_)
     with pytest.raises(ValueError, match="No candidate has both"):
         LandscapeDisplay.from_search(search, "model__C", "model__alpha")
@@ -164,3 +166,26 @@ def test_a_missing_extra_is_named():
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "ImportError: swarm_search.plot needs matplotlib" in finished.stderr
     assert "extra 'plot'" in finished.stderr
+
+
+def test_what_matters_most_comes_first():
+    space = {"kind": ["a", "c"], "x": Real(0.2, 0.5), "y": Real(-1, 1)}
+    search = fitted(space)
+    assert [ax.get_xlabel() for ax in ParameterDisplay.from_search(search).axes_] == [
+        "y",
+        "x",
+        "kind",
+    ]
+    landscape = LandscapeDisplay.from_search(search)
+    assert (landscape.x, landscape.y) == ("y", "x")
+
+
+def test_each_dict_has_a_colour_and_estimates_are_hollow():
+    space = [{"kind": [kind], "x": Real(0, 1)} for kind in "ab"]
+    search = fitted(space, start_from=[{}, {"x": 0.5}])
+    display = ParameterDisplay.from_search(search, "x")
+    complete, dropped = display.axes_[0].collections[:2]
+    assert len(dropped.get_offsets()) and not len(dropped.get_facecolors())
+    colours = {to_hex(c) for c in (*complete.get_facecolors(), *dropped.get_edgecolors())}
+    assert colours == {to_hex("C0"), to_hex("C1")}
+    assert {"0: kind=a", "1: kind=b", "estimate"} <= written(display.figure_)

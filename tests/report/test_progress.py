@@ -1,6 +1,7 @@
 """What a search shows while it runs."""
 
 import re
+import sys
 
 import pytest
 from sklearn.callback import ProgressBar
@@ -34,12 +35,20 @@ def test_a_progress_bar_advances_and_ends_full(capsys, eager_shortcuts, model, n
     assert set(re.findall(r"\d+%", capsys.readouterr().out)) == {"100%"}
 
 
-def test_progress_is_a_few_whole_lines(capsys):
+def test_a_log_gets_a_few_whole_lines(capsys):
     search = SwarmSearchCV(Bowl(), PLANE, n_candidates=40, verbose=1, random_state=0).fit(ROWS)
     out = capsys.readouterr().out
-    assert re.search(r"\d+/40 candidates, best score \S+, \S+ elapsed, about \S+ left", out)
-    assert f"40/40 candidates, best score {search.best_score_:.6g}" in out.splitlines()[-1]
+    assert re.search(r"1/40 candidates, \S+ elapsed, up to \S+ left; fit 1, best about .*x=", out)
+    assert f"done; best score {search.best_score_:.6g} (x=" in out.splitlines()[-1]
     assert out.replace("\n", "").isprintable() and out.count("\n") < 25
+
+
+def test_a_terminal_gets_a_bar_that_moves_with_each_fit(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    SwarmSearchCV(Bowl(fault=0.06), {"kind": ["a\x1b", "b"]}, cv=3, verbose=1).fit(ROWS)
+    out = capsys.readouterr().out
+    assert re.findall(r"\r\d/2 \|.*?fit (\d), best", out)[:6] == [*"123456"]
+    assert r"(kind=a\x1b)" in out and "\x1b" not in out and out.endswith("(kind=b)\n")
 
 
 @pytest.mark.parametrize("verbose", [2, 3])
@@ -54,4 +63,4 @@ def test_each_fit_is_printed_as_by_grid_search(capsys, verbose, scoring):
 
 def test_the_users_text_stays_text_in_the_log(capsys):
     SwarmSearchCV(Bowl(), {"kind": ["a\nb\x1b[2J"]}, verbose=2).fit(ROWS)
-    assert capsys.readouterr().out.count(r"kind=a\nb\x1b[2J") == 5
+    assert capsys.readouterr().out.count(r"kind=a\nb\x1b[2J;") == 5

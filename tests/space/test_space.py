@@ -132,11 +132,6 @@ def test_estimators_among_the_values_are_cloned():
     assert all(model.C == type(model)().C and not hasattr(model, "classes_") for model in models)
 
 
-class NoPpf:
-    def rvs(self, random_state=None):
-        return 1
-
-
 @pytest.mark.parametrize(
     ("grid", "error", "message"),
     [
@@ -152,7 +147,6 @@ class NoPpf:
         ({"x": Real(0, np.inf)}, ValueError, "'x'.*finite"),
         ({"x": Real("0", "1")}, TypeError, "'x'.*numbers"),
         ({"x": stats.loguniform(0, 1)}, ValueError, "'x'.*above zero"),
-        ({"x": NoPpf()}, TypeError, "'x'.*ppf"),
         ([], ValueError, "param_grid is an empty list"),
         ([["x"]], TypeError, "not a dict"),
         ({f"p{i}": [0, 1] for i in range(1001)}, ValueError, "limit is 1,000"),

@@ -151,3 +151,10 @@ def test_bsa_flies_by_hand(published, reach):
     flock.generation = 10
     # Only the best bird produces; the others follow it with FL = 0.8.
     assert_allclose(flock.ask(0).position[:, 0], [0.38, 0.5 - 0.5 * reach, 0.62])
+
+
+def test_turbulence_frees_a_swarm_that_has_collapsed():
+    flock = Flock(PSO(), np.full((12, 4), 0.5), np.zeros(12), np.random.default_rng(0))
+    assert (flock.ask(0, 50).position == 0.5).all()
+    moved = flock.ask(0, 50, is_turbulent=True).position != 0.5
+    assert moved.sum(axis=1).mean() == pytest.approx(1, abs=0.1)

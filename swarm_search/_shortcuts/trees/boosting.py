@@ -93,7 +93,7 @@ class CompiledBoosting(Shortcut):
         fold = context.prepared(name, lambda data: _Fold(data, estimator, bins))
         targets, (n_features, n_rows) = fold.targets, fold.table.ranks.shape
         if (weights := row_weights(context.fit_params, n_rows)) is not None and bins:
-            raise Unsupported("it cannot do weights")
+            raise Unsupported("it cannot do weights; leave out sample_weight")
         context.load_compiled(self.code)
         from swarm_search._shortcuts.trees.stages import Boosting, HistogramBoosting
 

@@ -24,10 +24,12 @@ class Draws:
         self._rebalances = by_class == "balanced_subsample" and settings["bootstrap"]
         if by_class is not None and not self._rebalances:
             if weights is not None:
-                raise Unsupported("there are both class weights and sample weights")
+                raise Unsupported(
+                    "there are both class weights and sample weights; multiply them into one"
+                )
             by_class = "balanced" if by_class == "balanced_subsample" else by_class
             if not (weights := compute_sample_weight(by_class, targets.y_train)).min() > 0:
-                raise Unsupported("a class has a weight of zero")
+                raise Unsupported("a class has a weight of zero; drop its rows")
         self._given = weights
         self._weights = np.ones(len(self._y)) if weights is None else weights
         # Without a seed this is NumPy's global generator, which the estimator would draw on too.

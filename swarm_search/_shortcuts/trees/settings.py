@@ -78,7 +78,7 @@ def check_together(settings: dict[str, Any]) -> None:
         },
     }
     for name in filter(refused.get, refused):
-        raise Unsupported(f"it cannot do {name}={settings[name]!r}")
+        raise Unsupported(f"it cannot do {name}={settings[name]!r}; leave that at its default")
 
 
 def _count(value: float, n_rows: int) -> int:
@@ -97,7 +97,7 @@ def _n_tried(settings: dict[str, Any], n_features: int) -> int:
 def rules_of(settings: dict[str, Any], n_rows: int, n_features: int, n_classes: int) -> Rules:
     criterion, binned = CRITERIA[settings.get("criterion", "squared_error")], is_binned(settings)
     if settings.get("early_stopping") and n_rows > MOST_ROWS_UNSTOPPED:
-        raise Unsupported("on so many rows the estimator stops early")
+        raise Unsupported("on so many rows the estimator stops early; set early_stopping=False")
     min_leaf = _count(settings["min_samples_leaf"], n_rows)
     cuts = AT_RANDOM if settings.get("splitter") == "random" else HALFWAY
     return Rules(
