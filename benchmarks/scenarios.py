@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,10 +27,10 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.methods import as_grid
+from benchmarks.methods import as_grid, run_swarm
 from benchmarks.report import median_seconds, publish, timed
 from benchmarks.tasks import Task, make_task, scaled
-from swarm_search import Real, SwarmSearchCV, warm_up
+from swarm_search import Integer, Real, SwarmSearchCV, warm_up
 
 # What was run, against what, the seconds of each, and a note.
 Row = tuple[str, str, float, float, str]
@@ -164,23 +165,58 @@ def _large(name: str, folder: Path | None) -> list[Row]:
     return rows
 
 
+def rounds(tasks: list[Task]) -> Iterator[Row]:
+    for task in tasks:
+        seconds, scores = {300: 0.0, 10_000: 0.0}, {300: 0.0, 10_000: 0.0}
+        for seed, most in product(range(3), seconds):
+            own = {"n_estimators": Integer(1, most), "learning_rate": Real(0.05, 0.4, log=True)}
+            run = run_swarm(replace(task, space=[task.space[0] | own]), seed)
+            seconds[most] += run.total / 3
+            scores[most] += run.score / 3
+        note = f"scores {scores[300]:.4f} and {scores[10_000]:.4f}"
+        yield f"up to 10,000 rounds, {task.name}", "up to 300", *seconds.values(), note
+
+
+def _growth(name: str, folder: Path | None, step: int) -> tuple[float, float, float]:
+    """Seconds of a search on every ``step``-th row, and of one plain fit; megabytes."""
+    task = make_task(name, folder)
+    rows = task.train.rows(np.arange(0, len(task.train.y), step))
+    one_fit = timed(clone(task.estimator).fit, rows.X, rows.y)[1]
+    seconds = run_swarm(replace(task, train=rows), 0).total
+    return seconds, one_fit, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def growth(name: str, folder: Path | None) -> Row:
+    tenth, whole = (_in_new_process(_growth, name, folder, step) for step in (10, 1))
+    note = f"a fit grows {whole[1] / tenth[1]:.1f} times; peaks {tenth[2]:.0f}, {whole[2]:.0f} MB"
+    return name, "a tenth of its rows", tenth[0], whole[0], note
+
+
 def main() -> None:
     parser = data.command_line(__doc__)
     parser.add_argument("--classification", default="digits", help="the data set for whole grids")
     parser.add_argument("--parallel", nargs="+", default=["boosting:diabetes"], help="tasks")
     parser.add_argument("--large", nargs="+", default=[], help="data sets to search whole")
-    parser.add_argument("--only", choices=["grids", "overheads", "workers", "large"])
+    parser.add_argument(
+        "--only", nargs="+", help="grids, overheads, workers, large, rounds or growth"
+    )
+    parser.add_argument("--rounds", nargs="+", default=["lightgbm:diabetes"], help="tasks")
+    parser.add_argument("--growth", nargs="+", default=[], help="large tasks")
     args = parser.parse_args()
     warm_up()
     groups = {
         "grids": lambda: whole_grids(make_task(f"svm:{args.classification}", args.data, 2500)),
         "overheads": overheads,
         "workers": lambda: two_workers([make_task(name, args.data) for name in args.parallel]),
+        "rounds": lambda: rounds([make_task(name, args.data) for name in args.rounds]),
+        "growth": lambda: (growth(name, args.data) for name in args.growth),
         "large": lambda: (
             r for name in args.large for r in _in_new_process(_large, name, args.data)
         ),
     }
-    rows = (row for name, group in groups.items() if args.only in (None, name) for row in group())
+    rows = (
+        row for name, group in groups.items() if name in (args.only or groups) for row in group()
+    )
     table = pd.DataFrame(
         tqdm(rows), columns=["scenario", "against", "theirs, s", "ours, s", "note"]
     )

@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
@@ -19,6 +18,7 @@ from swarm_search._next_fits import Race, are_large
 from swarm_search._proposals import Proposals
 from swarm_search._records import Fold, Trial
 from swarm_search._rounds import Ladder
+from swarm_search._sampling.costs import Costs
 from swarm_search._sampling.good_starts import good_starts
 from swarm_search._sampling.sampler import FEWEST_STARTS, Sampler
 from swarm_search._space.axes import is_estimator
@@ -47,12 +47,15 @@ class Launch:
     def _proposals(
         self, loop: Loop, starts: list[Start], scouted: list[Trial], checkpoint: Checkpoint
     ) -> Proposals:
-        course, hints = self.course, partial(self._hints, scouted)
-        sampler = partial(
-            Sampler, course.swarm, course.batch_size, self.seed, hints, course.n_retries
-        )
         reads_off = loop.workers.use_shortcuts and not self.plan.policy.exact_only
-        ladders = self._ladders() if reads_off else {}
+        course, ladders = self.course, self._ladders() if reads_off else {}
+
+        def sampler(space: Space) -> Sampler:
+            hints, costs = self._hints(scouted, space), Costs(space, ladders, are_large(self.folds))
+            return Sampler(
+                course.swarm, course.batch_size, self.seed, hints, course.n_retries, space, costs
+            )
+
         return Proposals(course.candidates, starts, ladders, sampler, checkpoint)
 
     def _scouted(self, loop: Loop) -> list[Trial]:

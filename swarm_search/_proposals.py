@@ -11,7 +11,6 @@ from swarm_search._checkpoint.checkpoint import Checkpoint
 from swarm_search._history import History
 from swarm_search._records import Trial, identity
 from swarm_search._rounds import Ladder
-from swarm_search._sampling.costs import Costs
 from swarm_search._sampling.sampler import Sampler
 from swarm_search._space.candidates import Candidates, Start
 from swarm_search._space.space import Space
@@ -30,14 +29,14 @@ class Proposals:
         candidates: Candidates,
         starts: list[Start],
         ladders: dict[int, Ladder],
-        new_sampler: Callable[[Space, Costs], Sampler],
+        new_sampler: Callable[[Space], Sampler],
         checkpoint: Checkpoint,
     ) -> None:
         """``ladders`` has an entry for each dict of the space whose rounds are not searched."""
         self._candidates, self._ladders, self._checkpoint = candidates, ladders, checkpoint
         self._fixed = {branch: {each.name: each.rungs[-1]} for branch, each in ladders.items()}
         self._space = candidates.space.with_fixed(self._fixed)
-        self.sampler, self._starts = new_sampler(self._space, Costs(self._space, ladders)), starts
+        self.sampler, self._starts = new_sampler(self._space), starts
         self._twins = {identity(start.twin.params) for start in starts if start.twin}
 
     @property

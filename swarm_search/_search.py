@@ -384,6 +384,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
         self._findings = findings = Findings.of(loop.history, table, space, loop.is_whole_grid)
         findings.declined = plan.declined | findings.declined
         findings.n_sampled_rows = loop.progress.n_sampled_rows
+        findings.n_stored_fits = loop.workers.n_stored
         if row is not None:
             self.best_index_, self.best_params_ = row, table.rows[row].params
             if not callable(self.refit):

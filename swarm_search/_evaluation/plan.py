@@ -63,7 +63,8 @@ class Plan:
                     self._check(shortcut, estimator, workload)
                     chosen[shortcut] = workload
                 except Unsupported as reason:
-                    self.declined[shortcut.name] = str(reason)
+                    if shortcut.applies(workload.settings, set(own), has_equivalents=False):
+                        self.declined[shortcut.name] = str(reason)
             if chosen:
                 known = {*self.shortcuts.get(type(estimator), []), *chosen}
                 self.shortcuts[type(estimator)] = [each for each in SHORTCUTS if each in known]

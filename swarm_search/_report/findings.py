@@ -30,6 +30,7 @@ class Findings:
     used: dict[str, int]  # the folds that each shortcut scored
     declined: dict[str, str]  # why each left fits to the estimator
     n_sampled_rows: int = 0
+    n_stored_fits: int = 0
     centre: int | None = None  # the best row inside the space
     at_bounds: dict[str, Any] = field(default_factory=dict)
 

@@ -9,14 +9,16 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 from joblib.logger import short_format_time
 
+from swarm_search import _racing
 from swarm_search._history import History
 from swarm_search._records import Fit, Result
 from swarm_search._report.text import described, printable
 
 ENDINGS = {"converged": "converged", "max_time": "stopped by max_time"}
-BAR = "{desc}{n}/{total} |{bar:12}| {elapsed}{postfix}"
+BAR = "{desc} |{bar:12}| {elapsed}{postfix}"
 FEWEST_SECONDS, MOST_SECONDS = 2, 60  # between a log's lines, which thin out as time goes on
 
 
@@ -35,12 +37,24 @@ def _is_watched() -> bool:
 
 
 def _best(history: History) -> str:
-    if trial := history.leader:
-        return f"best score {history.best_score:.6g} ({described(trial.params)})"
-    if scored := [trial for trial in history.trials if not math.isnan(history.mean(trial))]:
-        trial = max(scored, key=history.mean)
-        return f"best about {history.mean(trial):.4g} ({described(trial.params)})"
-    return "no score yet"
+    """On a large table only starts are complete for long, so a trial that leads them is shown."""
+    leader, scores = history.leader, history.scores
+    if leader is None or leader.is_start:
+        ease = np.zeros(1) if leader is None else scores[leader] - history.best_score
+        trials = [trial for trial in history.trials[-1000:] if history.is_open(trial)]
+        means = _racing.estimate(
+            np.reshape([scores[t] for t in trials], (-1, history.n_splits)), ease
+        )
+        if np.fmax.reduce(means, initial=-np.inf) > np.fmax(history.best_score, -np.inf):
+            row = np.nanargmax(means)
+            return f"best about {means[row]:.4g} ({described(trials[row].params)})"
+    return _best_complete(history)
+
+
+def _best_complete(history: History) -> str:
+    if history.leader is None:
+        return "no score yet"
+    return f"best score {history.best_score:.6g} ({described(history.leader.params)})"
 
 
 class Progress:
@@ -63,7 +77,7 @@ class Progress:
         if self._verbose == 1 and _is_watched():
             from tqdm import tqdm
 
-            self._bar = tqdm(total=self._budget, file=sys.stdout, bar_format=BAR)
+            self._bar = tqdm(total=1, file=sys.stdout, bar_format=BAR)
 
     def _note(self, line: str) -> None:
         if self._verbose:
@@ -90,7 +104,9 @@ class Progress:
         self._last_time = now
         news = f"fit {self._n_fits}, {self._stage}{_best(history)}"
         if self._bar is not None:
-            self._bar.n = n_done
+            done = history.n_recorded / self._n_splits if self._is_exhaustive else n_done
+            self._bar.n = min(max(done / self._budget, elapsed / self._max_time), 1)
+            self._bar.set_description_str(f"{n_done}/{self._budget}", refresh=False)
             self._bar.set_postfix_str(printable(news))
         else:
             self._status(n_done, news, self._outlook(history, elapsed))
@@ -109,7 +125,7 @@ class Progress:
             self._bar.close()
 
     def end(self, history: History, stop_reason: str, notes: list[str]) -> None:
-        self._status(history.n_begun, _best(history), ENDINGS.get(stop_reason, "done"))
+        self._status(history.n_begun, _best_complete(history), ENDINGS.get(stop_reason, "done"))
         for note in notes:
             self._note(note)
 

@@ -57,7 +57,9 @@ class Summary:
 def summarise(search: Any, findings: Findings) -> Summary:
     results, winner = search.cv_results_, getattr(search, "best_index_", None)
     sections = {"Winner": ["none: no row is complete, or refit names no metric"]}
-    if winner is not None:
+    if winner is not None and math.isnan(findings.scores[winner]):
+        sections = {"Winner": ["none with a score: the warnings say why"]}
+    elif winner is not None:
         folds = (f"split{i}_test_{findings.steering}" for i in range(search.n_splits_))
         scores = np.transpose([results[name] for name in folds])
         sections = {
@@ -73,7 +75,7 @@ def summarise(search: Any, findings: Findings) -> Summary:
     return Summary(
         sections
         | {
-            "Matters": [matter] * (len(shares) > 1 and bool(matter)),
+            "Matters": [matter] * (len({share for _, share in shares}) > 1 and bool(matter)),
             "Fits": list(_fits(search, findings)),
             "Stopped": [ENDINGS[search.stop_reason_]],
             "Shortcuts": _shortcuts(search, findings),
@@ -88,9 +90,8 @@ def metric_of(search: Any) -> str:
 
 
 def _error(scores: np.ndarray) -> Any:
-    """The standard error of the mean over the folds; NaN for one fold."""
-    n = scores.shape[-1]
-    return scores.std(axis=-1) / (math.sqrt(n - 1) or math.nan)
+    """The standard error of the mean over the folds."""
+    return scores.std(axis=-1) / math.sqrt(scores.shape[-1] - 1)
 
 
 def _mean(scores: np.ndarray) -> str:
@@ -116,9 +117,13 @@ def _gains(results: dict[str, Any], findings: Findings, winner: int) -> list[str
 @np.errstate(all="ignore")
 def _level(results: dict[str, Any], scores: np.ndarray, winner: int) -> list[str]:
     """The complete rows that trail by less than two standard errors, fold by fold."""
+    if np.isfinite(scores).all(axis=1).sum() < 2:
+        return ["not known, as no other row is complete; raise n_finalists"]
+    if scores.shape[1] < 2:
+        return ["not known, as one fold shows no noise"]
     gaps = scores[winner] - scores
     leads = gaps.mean(axis=1)
-    is_level = np.abs(leads) <= 2 * np.nan_to_num(_error(gaps))
+    is_level = np.abs(leads) <= 2 * _error(gaps)
     rows = sorted({*np.flatnonzero(is_level)} - {winner}, key=lambda row: (leads[row], row))
     shared = set(map(identity, results["params"][winner].items()))
 
@@ -135,12 +140,14 @@ def _level(results: dict[str, Any], scores: np.ndarray, winner: int) -> list[str
 def _fits(search: Any, findings: Findings) -> Iterator[str]:
     n_rows, n_run = len(findings.params), search.cv_results_["n_splits_run"].sum()
     yield (
-        f"{n_run:,} folds of {n_rows:,} candidates were scored; your estimator made "
-        f"{findings.n_own_fits:,} fits"
+        f"{n_run:,} folds of {n_rows:,} candidates; fits by your estimator, checks included: "
+        f"{findings.n_own_fits:,}"
     )
     is_grid = findings.n_points < math.inf
     n_theirs = search.n_splits_ * (findings.n_points if is_grid else n_rows)
     yield f"GridSearchCV would have made {n_theirs:,} for {'the grid' if is_grid else 'as many'}"
+    if search.checkpoint is not None:
+        yield f"{findings.n_stored_fits:,} results came from the checkpoint"
     if findings.n_sampled_rows:
         yield f"a first search on {findings.n_sampled_rows:,} rows found where to start"
 

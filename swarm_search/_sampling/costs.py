@@ -19,15 +19,20 @@ POWERS = {
 }
 # Where the rounds are not searched, they follow from these.
 RATES = dict.fromkeys(("learning_rate", "eta"), -0.7)
+# On a small table, an SVM's best is often at its largest C, and its fits are quick in any case.
+ON_LARGE_FOLDS = {"C": 0.3}
 KNOTS = np.linspace(0, 1, 9)
 QUICK_PART = 0.7  # of a range, in which the first generation lies
 
 
 class Costs:
-    def __init__(self, space: Space, with_free_rounds: Container[int]) -> None:
+    def __init__(
+        self, space: Space, with_free_rounds: Container[int], has_large_folds: bool
+    ) -> None:
         self._curves: dict[int, np.ndarray] = {}  # by coordinate
+        usual = POWERS | ON_LARGE_FOLDS if has_large_folds else POWERS
         for branch, name, column, axis in space.coordinates():
-            powers = POWERS | RATES if branch in with_free_rounds else POWERS
+            powers = usual | RATES if branch in with_free_rounds else usual
             if (power := powers.get(name.rpartition("__")[2])) and axis.is_numeric:
                 values = [axis.value(knot) for knot in KNOTS]
                 if 0 < values[0] <= values[-1] < math.inf:

@@ -37,21 +37,17 @@ class Sampler:
         swarm: Swarm,
         batch_size: int | None,
         seed: int,
-        hints: Callable[[Space], list[np.ndarray]],
+        hints: list[np.ndarray],
         n_retries: int,
         space: Space,
         costs: Costs,
     ) -> None:
-        """``hints`` gives points to start from, with NaN where they leave a coordinate open.
+        """``hints`` are points to start from, with NaN where they leave a coordinate open.
 
         Where no new point is near, ``n_retries`` batches of random ones are looked through.
         """
         self._swarm, self._space, self._batch_size = swarm, space, batch_size
-        self._rng, self._hints, self._n_retries = (
-            np.random.default_rng(seed),
-            hints(space),
-            n_retries,
-        )
+        self._rng, self._hints, self._n_retries = np.random.default_rng(seed), hints, n_retries
         self._surrogate = Surrogate(space.levels, space.n_parameters)
         self._last_resort, self._costs = space.all_points(), costs
         self._n_starts = max(batch_size, FEWEST_STARTS) if batch_size else swarm.n_particles

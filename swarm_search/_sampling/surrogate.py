@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 MAX_POINTS = 120
@@ -17,6 +18,7 @@ REFIT_AT_GROWTH = 1.3
 ORDERED_LENGTH, UNORDERED_LENGTH, DICT_LENGTH, NOISE = 0.25, 0.375, 0.5, 0.03
 PRIOR_WIDTH = 0.8  # of their logarithms
 NOISE_OF_ONE_FOLD = 0.1
+LEAST_GAP = 0.01  # a point that is nearer to a known one in every coordinate would teach nothing
 # In standard deviations: how far below the average a point is expected to be if nothing near it
 # is known, which keeps the search out of corners; and the least gain that counts, which keeps
 # it from crowding on a plateau.
@@ -135,7 +137,9 @@ class Surrogate:
         incumbent = (known @ (factor.T @ whitened)).max() + LEAST_GAIN
         explained = factor @ self._kernel(self._points, points)
         lead = whitened @ explained - incumbent - (handicaps - np.median(handicaps))
-        return Ranking(self, points, explained, lead, rng)
+        ranking = Ranking(self, points, explained, lead, rng)
+        ranking.leave_out_near(self._points)
+        return ranking
 
 
 class Ranking:
@@ -171,8 +175,14 @@ class Ranking:
                 self._spent[row] = True
                 yield row
 
+    def leave_out_near(self, known: np.ndarray) -> None:
+        """A point that is the very same may yet be worth more rounds, which its name will tell."""
+        gaps = cdist(self._points, known, "chebyshev").min(axis=1)
+        self._spent |= (gaps > 0) & (gaps < LEAST_GAP)
+
     def choose(self, row: int) -> None:
         """Count ``row`` as known, so that the next choice keeps away from it."""
+        self.leave_out_near(self._points[[row]])
         prior = self._surrogate._kernel(self._points[[row]], self._points)[0]
         covariance = prior - self._explained[:, row] @ self._explained
         learned = covariance / np.sqrt(max(self._variance[row], 0) + 1e-3)

@@ -211,7 +211,7 @@ class Shortcut(ABC):
             allowed = self._allowed(type(estimator), name)
             is_known = allowed is ANY or (isinstance(value, Hashable) and value in allowed)
             if not (is_known and is_valid(type(estimator), name, value)):
-                raise Unsupported(f"it cannot do {name}={value!r}; leave that at its default")
+                raise Unsupported(f"it cannot do {name}={value!r}; the default would do")
 
     def _allowed(self, kind: type, name: str) -> tuple | None:
         if name not in self.known:

@@ -213,6 +213,8 @@ def make_axis(name: str, source: Any) -> Axis:
         if isinstance(source, Integer):
             return WholeNumbers(source)
         return Choices([float(source.low)]) if source.low == source.high else Axis(source)
+    if isinstance(source, type):
+        raise TypeError(f"Parameter {name!r} has the class {source.__name__}. Call it, or list it.")
     if hasattr(source, "ppf"):
         axis = Distribution(name, source)
         if isinstance(getattr(source, "dist", None), type(stats.randint)):

@@ -36,7 +36,7 @@ class Scheduler:
         self._suspect: Task | None = None
         self._ended: set[Trial] = set()
         self.use_shortcuts, self.n_workers = True, pool.n_workers
-        self.n_fits = self.n_recovered = 0
+        self.n_fits = self.n_stored = self.n_recovered = 0
         self.stored_seconds = 0.0  # that the fits from the checkpoint once took
 
     def run(
@@ -117,7 +117,8 @@ class Scheduler:
         """The results of the others are now ready."""
         stored = {fit: r for fit in fits if (r := self._checkpoint.get(fit, self.use_shortcuts))}
         self._ready.update(stored)
-        self.n_fits += len(by_candidate(stored))
+        self.n_fits += (n_stored := len(by_candidate(stored)))
+        self.n_stored += n_stored
         self.stored_seconds += sum(
             result.fit_time + result.score_time for result in stored.values()
         )

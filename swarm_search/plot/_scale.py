@@ -46,9 +46,13 @@ class Scale:
         self._is_whole = all(isinstance(value, int | np.integer) for value in values)
         self.labels: list[str] = []
         if all(is_number(value) and math.isfinite(value) for value in (*listed, *values)):
-            self._is_log = any(axis.is_log for axis in axes) and min(values + self._bounds) > 0
+            # As of boosting rounds, where only the start of a generous range is tried.
+            is_squeezed = bool(values) and max(values) < max(self._bounds, default=0) / 5
+            is_log = is_squeezed or any(axis.is_log for axis in axes)
+            self._is_log = is_log and min(values + self._bounds) > 0
         else:
-            choices = {identity(value): value for value in (*listed, *values)}
+            ordered = sorted((*listed, *values), key=lambda v: (1, v) if is_number(v) else (0, 0))
+            choices = {identity(value): value for value in ordered}
             places = {key: place for place, key in enumerate(choices)}
             self.labels = _labels([*choices.values()])
             values = [places[identity(value)] for value in values]

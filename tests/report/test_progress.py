@@ -3,6 +3,7 @@
 import re
 import sys
 
+import numpy as np
 import pytest
 from sklearn.callback import ProgressBar
 from sklearn.linear_model import Ridge, RidgeClassifier
@@ -64,3 +65,10 @@ def test_each_fit_is_printed_as_by_grid_search(capsys, verbose, scoring):
 def test_the_users_text_stays_text_in_the_log(capsys):
     SwarmSearchCV(Bowl(), {"kind": ["a\nb\x1b[2J"]}, verbose=2).fit(ROWS)
     assert capsys.readouterr().out.count(r"kind=a\nb\x1b[2J;") == 5
+
+
+def test_a_candidate_that_leads_the_start_on_its_fold_is_shown(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    search = SwarmSearchCV(Bowl(fault=0.06), PLANE, start_from={}, n_candidates=3, cv=2, verbose=1)
+    search.fit(np.zeros((4000, 1)))
+    assert re.search(r"fit 3, best about \S+ \(x=", capsys.readouterr().out)

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 from swarm_search import Real, SwarmSearchCV
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, count_fits
@@ -44,7 +45,7 @@ def test_fits_are_counted(eager_shortcuts, monkeypatch):
     fits = count_fits(monkeypatch, HistGradientBoostingClassifier)
     model, grid = HistGradientBoostingClassifier(), {"max_iter": [1, 2, 3], "max_depth": [1, 2]}
     said = sections(SwarmSearchCV(model, grid, refit=False).fit(*IRIS))
-    assert f"30 folds of 6 candidates were scored; your estimator made {len(fits)}" in said["Fits"]
+    assert "30 folds of 6 candidates" in said["Fits"] and f"included: {len(fits)} " in said["Fits"]
     assert "would have made 30 for the grid" in said["Fits"] and len(fits) < 15
 
 
@@ -78,3 +79,22 @@ def test_a_search_with_no_winner_or_no_fit():
         search.summary()
     search.set_params(scoring={"a": Bowl.score, "b": Bowl.score})
     assert sections(search.fit(ROWS))["Winner"].startswith("none")
+
+
+def test_nothing_is_claimed_that_was_not_compared():
+    alone = SwarmSearchCV(Bowl(), {"x": [0.3]}).fit(ROWS)
+    assert "raise n_finalists" in sections(alone)["Level"]
+    with pytest.warns(UserWarning, match="non-finite"):
+        said = sections(SwarmSearchCV(Bowl(shift=np.nan), PLANE, n_candidates=9).fit(ROWS))
+    assert said["Winner"].startswith("none") and "Matters" not in said
+
+
+def test_a_shortcut_that_has_no_bearing_is_not_named():
+    search = SwarmSearchCV(SVC(), {"C": [1, 2]}).fit(*IRIS)
+    assert "sigmoid" not in str(search.summary())
+
+
+def test_the_use_of_a_checkpoint_is_told(tmp_path):
+    search = SwarmSearchCV(Bowl(), {"x": [0, 1]}, checkpoint=tmp_path / "db")
+    for n in (0, 10):
+        assert f" {n} results came from the checkpoint" in sections(search.fit(ROWS))["Fits"]

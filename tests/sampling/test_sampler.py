@@ -41,7 +41,7 @@ def test_screening_finds_better_candidates_on_the_same_budget():
 @pytest.mark.parametrize("batch_size", [None, 4])
 def test_ask_gives_each_point_of_a_finite_space_once_and_then_none(batch_size):
     space = Space({"x": range(7), "kind": ["a", "b", "c"]})
-    sampler = Sampler(PSO(), batch_size, 0, lambda space: [], 0, space, Costs(space, ()))
+    sampler = Sampler(PSO(), batch_size, 0, [], 0, space, Costs(space, (), False))
     tried, n_asked = set(), 0
 
     def name_if_new(point):
@@ -83,3 +83,10 @@ def test_learned_starts_are_moved_into_the_users_space():
     params = search.cv_results_["params"][0]
     assert params["num_leaves"] == first["num_leaves"]
     assert first["learning_rate"] < 0.5 == pytest.approx(params["learning_rate"])
+
+
+def test_a_swarm_at_a_wall_does_not_try_one_point_over_again():
+    space = {"x": Real(0.5, 1), "kind": ["a", "b"]}
+    results = SwarmSearchCV(Bowl(), space, random_state=0).fit(ROWS).cv_results_
+    points = {(round(params["x"], 6), params["kind"]) for params in results["params"]}
+    assert len(points) == len(results["params"])

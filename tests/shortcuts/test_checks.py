@@ -69,9 +69,7 @@ def test_a_bug_in_a_shortcut_warns_once(monkeypatch):
 
 def test_the_reason_for_declining_is_shown(capsys):
     SwarmSearchCV(SVC(max_iter=9999), {"C": [1, 2]}, verbose=1).fit(X, y)
-    assert (
-        "because it cannot do max_iter=9999; leave that at its default." in capsys.readouterr().out
-    )
+    assert "because it cannot do max_iter=9999; the default would do." in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -54,3 +54,8 @@ def test_numpys_generator_is_left_alone():
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     make_axis("x", OnlyRvs(lambda rng: rng.rand()))
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
+
+
+def test_a_class_that_was_not_called_is_named():
+    with pytest.raises(TypeError, match="'x' has the class Uniform"):
+        make_axis("x", stats.Uniform)

@@ -78,7 +78,7 @@ def check_together(settings: dict[str, Any]) -> None:
         },
     }
     for name in filter(refused.get, refused):
-        raise Unsupported(f"it cannot do {name}={settings[name]!r}; leave that at its default")
+        raise Unsupported(f"it cannot do {name}={settings[name]!r}; the default would do")
 
 
 def _count(value: float, n_rows: int) -> int:
