@@ -85,11 +85,12 @@ def load(name: str, folder: Path | None, as_given: bool = False) -> Data:
         frame = pd.read_csv(_files(folder)[name], skipinitialspace=True)
     else:
         raise SystemExit(f"{folder} has no {name}.csv; it has {', '.join(names(folder))}.")
-    features, target = pd.get_dummies(frame.iloc[:, :-1], dtype=float), frame.iloc[:, -1]
-    X = features.fillna(features.median()).to_numpy(float)
+    X, target = frame.iloc[:, :-1], frame.iloc[:, -1]
     if as_given:
-        X = frame.iloc[:, :-1]
         X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+    else:
+        X = pd.get_dummies(X, dtype=float)
+        X = X.fillna(X.median()).to_numpy(float)
     is_label = not pd.api.types.is_numeric_dtype(target) or (
         not pd.api.types.is_float_dtype(target) and target.nunique() <= MOST_CLASSES
     )
