@@ -141,10 +141,11 @@ def test_ctrl_c_keeps_the_finished_candidates(log, n_jobs, hears_ctrl_c):
     parent = os.getpid()
 
     def interrupt_at_the_fifth(model):
-        if model.x == 0.4 and logged(log)[-1][4] == "420":  # its first fold
+        own = [fit for fit in logged(log) if fit[0] == str(os.getpid())]  # another worker logs too
+        if model.x == 0.4 and own[-1][4] == "420":  # its first fold
             time.sleep(0.5)
             os.kill(parent, signal.SIGINT)
-        time.sleep(600 * (model.x >= 0.4))
+        time.sleep(60 * (model.x >= 0.4))
 
     model, grid = Bowl(log=log, fault=interrupt_at_the_fifth), {"x": [0, 0.1, 0.2, 0.3, 0.4, 0.5]}
     search = SwarmSearchCV(model, grid, n_jobs=n_jobs)
