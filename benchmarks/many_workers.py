@@ -21,7 +21,7 @@ from tqdm import tqdm
 from benchmarks import data, tasks
 from benchmarks.optuna_peers import new_study, pruned_means
 from benchmarks.report import publish, timed
-from benchmarks.runs import N_TRIALS, Objective
+from benchmarks.runs import N_TRIALS, Objective, target_among
 from swarm_search import SwarmSearchCV, warm_up
 from swarm_search._evaluation.evaluator import Evaluator
 from swarm_search._records import Result, Task
@@ -114,7 +114,7 @@ def _compare(runs: pd.DataFrame) -> pd.Series:
             "pruned TPE, s": runs.theirs.median(),
             "ours, s": runs.ours.median(),
             "speed": runs.theirs.median() / runs.ours.median(),
-            "on target": np.mean(runs.score >= runs.their_score.quantile(0.25) - 1e-12),
+            "on target": np.mean(runs.score >= target_among(runs.their_score)),
         }
     )
 

@@ -33,6 +33,11 @@ def finish(task: Task, model: Any, start: float, searched: float, trace: list, s
     return Run(trace, total - searched, total, score, held_out)
 
 
+def target_among(scores: Any) -> float:
+    """The lower quartile of the peers' final scores."""
+    return float(np.quantile(scores, 0.25)) - 1e-12  # equal means may differ by rounding
+
+
 class Objective:
     """Scores candidates for the peers that only propose them, with no overhead of its own."""
 

@@ -177,18 +177,18 @@ def rounds(tasks: list[Task]) -> Iterator[Row]:
         yield f"up to 10,000 rounds, {task.name}", "up to 300", *seconds.values(), note
 
 
-def _growth(name: str, folder: Path | None, step: int) -> tuple[float, float, float]:
-    """Seconds of a search on every ``step``-th row, and of one plain fit; megabytes."""
+def _growth(name: str, folder: Path | None, step: int) -> tuple[float, float, str]:
+    """Seconds of a search on every ``step``-th row, and of one plain fit; the peak memory."""
     task = make_task(name, folder)
     rows = task.train.rows(np.arange(0, len(task.train.y), step))
     one_fit = timed(clone(task.estimator).fit, rows.X, rows.y)[1]
     seconds = run_swarm(replace(task, train=rows), 0).total
-    return seconds, one_fit, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, one_fit, _peak_megabytes()
 
 
 def growth(name: str, folder: Path | None) -> Row:
     tenth, whole = (_in_new_process(_growth, name, folder, step) for step in (10, 1))
-    note = f"a fit grows {whole[1] / tenth[1]:.1f} times; peaks {tenth[2]:.0f}, {whole[2]:.0f} MB"
+    note = f"a fit grows {whole[1] / tenth[1]:.1f} times; {tenth[2]}, then {whole[2]}"
     return name, "a tenth of its rows", tenth[0], whole[0], note
 
 
@@ -198,7 +198,7 @@ def main() -> None:
     parser.add_argument("--parallel", nargs="+", default=["boosting:diabetes"], help="tasks")
     parser.add_argument("--large", nargs="+", default=[], help="data sets to search whole")
     parser.add_argument(
-        "--only", nargs="+", help="grids, overheads, workers, large, rounds or growth"
+        "--only", nargs="+", choices=["grids", "overheads", "workers", "large", "rounds", "growth"]
     )
     parser.add_argument("--rounds", nargs="+", default=["lightgbm:diabetes"], help="tasks")
     parser.add_argument("--growth", nargs="+", default=[], help="large tasks")

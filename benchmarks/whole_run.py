@@ -17,6 +17,7 @@ from tqdm import tqdm
 from benchmarks import data
 from benchmarks.methods import ABLATIONS, OPTUNA, PEERS, SWARMS, Run, borne_out, run_swarm
 from benchmarks.report import publish, remembered
+from benchmarks.runs import target_among
 from benchmarks.tasks import FAMILIES, make_task
 from swarm_search import SwarmSearchCV, warm_up
 
@@ -81,8 +82,7 @@ def _bear_out(name: str, runs: Runs, args: argparse.Namespace) -> Runs:
 
 
 def target_of(runs: Runs) -> float:
-    scores = [run.score for method in OPTUNA for run in runs.get(method, [])]
-    return float(np.quantile(scores, 0.25)) - 1e-12  # equal means may differ by rounding
+    return target_among([run.score for method in OPTUNA for run in runs.get(method, [])])
 
 
 def summarise(runs: Runs) -> pd.DataFrame:

@@ -204,8 +204,10 @@ def likely(
 
 def _to_be_revived(history: History, race: Race) -> list[Fit]:
     """Folds of dropped trials that the closing may well ask for, the likeliest first."""
+    if race.is_on_one_fold or history.leader is None:
+        return []
     trials = [t for t in history.trials[-256:] if history.is_open(t) and history.results[t]]
-    if race.is_on_one_fold or history.leader is None or not trials:
+    if not trials:
         return []
     chances = _racing.chances(*_table(history, trials), history.best_score)
     ranked = [

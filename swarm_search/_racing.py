@@ -84,10 +84,10 @@ def chances(scores: np.ndarray, ease: np.ndarray, variance: np.ndarray, best: fl
 def to_revive(chances: np.ndarray, risk: float) -> np.ndarray:
     """The rows that should run more folds now, the most promising first."""
     order = chances.argsort(kind="stable")
-    risky = order[chances[order].cumsum() > risk][::-1]
-    # What these show often clears the rest.
-    n = max(4, len(risky) // 3)
-    return order[::-1][: max(min(n, len(risky)), fewest_at_once(order))] if len(risky) else risky
+    if not (n_risky := np.count_nonzero(chances[order].cumsum() > risk)):
+        return order[:0]
+    n = min(n_risky, max(4, n_risky // 3))  # what these show often clears the rest
+    return order[::-1][: max(n, fewest_at_once(order))]
 
 
 def fewest_at_once(rows: Sized) -> int:

@@ -40,8 +40,8 @@ class Limits(NamedTuple):
                 return "max_time"
         if len(history.trials) >= self.budget:
             return "budget"
-        is_done = self.may_converge and len(history.trials) >= self._fewest(history, race)
-        return "converged" if is_done and has_converged(history, race, gains) else None
+        may_stop = self.may_converge and len(history.trials) >= self._fewest(history, race)
+        return "converged" if may_stop and has_converged(history, race, gains) else None
 
     def _fewest(self, history: History, race: Race | None) -> int:
         if race and race.is_on_one_fold:
@@ -51,7 +51,8 @@ class Limits(NamedTuple):
 
 def has_converged(history: History, race: Race | None, gains: Sequence[float]) -> bool:
     """After Makarova et al. (2022): what is left to gain is small beside the score's own noise."""
-    if len(gains) < 2 - (is_on_one_fold := race is not None and race.is_on_one_fold):
+    is_on_one_fold = race is not None and race.is_on_one_fold
+    if len(gains) < (1 if is_on_one_fold else 2):
         return False
     if is_on_one_fold:  # which shows no luck, so go by what was gained over the first trials
         means = _next_fits.estimates(history, history.trials, race)[0]

@@ -73,8 +73,9 @@ def main() -> None:
     n_rows = args.rows or (10**9 if args.full else 250)
     names = args.sets or (SETS if args.data else ["wine", "breast_cancer"])
     kept = args.out / "runs" / f"bsa_svc {generations} {n_rows}"
+    sets = {name: data.load(name, args.data).sample(n_rows) for name in names}
     jobs = [
-        delayed(run)(kept, name, seed, label, model, data.load(name, args.data).sample(n_rows))
+        delayed(run)(kept, name, seed, label, model, sets[name])
         for name in names
         for seed in range(n_runs)
         for label, model in methods(generations, seed).items()

@@ -51,12 +51,15 @@ def importances(findings: Findings) -> dict[str, float]:
 
 def tuned_names(grids: list[dict[str, Axis]]) -> list[str]:
     """Those with more than one value, in one dict or across several."""
-    names = dict.fromkeys(name for grid in grids for name in grid)
-    return [
-        name
-        for name in names
-        if len({_label(grid, name) for grid in grids}) > 1 or grids[0][name].size > 1
-    ]
+    return [name for name in _names(grids) if _differs(grids, name) or grids[0][name].size > 1]
+
+
+def _names(grids: list[dict[str, Axis]]) -> list[str]:
+    return [*dict.fromkeys(name for grid in grids for name in grid)]
+
+
+def _differs(grids: list[dict[str, Axis]], name: str) -> bool:
+    return len({_label(grid, name) for grid in grids}) > 1
 
 
 def _label(grid: dict[str, Axis], name: str) -> str:
@@ -78,7 +81,7 @@ def _features(axis: Axis, values: list[Any]) -> np.ndarray:
 
 def _telling_apart(grids: list[dict[str, Axis]]) -> Columns:
     """For each dict, the values that it fixes; or if those are alike, its ranges."""
-    names = [name for name in tuned_names(grids) if len({_label(g, name) for g in grids}) > 1]
+    names = [name for name in _names(grids) if _differs(grids, name)]
     fixed = [name for name in names if all(name in g and g[name].size == 1 for g in grids)]
     columns = {}
     for name in fixed or names:

@@ -77,7 +77,7 @@ class Progress:
         if self._verbose == 1 and _is_watched():
             from tqdm import tqdm
 
-            self._bar = tqdm(total=1, file=sys.stdout, bar_format=BAR)
+            self._bar = tqdm(total=1, file=sys.stdout, bar_format=BAR, leave=False)
 
     def _note(self, line: str) -> None:
         if self._verbose:
@@ -104,24 +104,27 @@ class Progress:
         self._last_time = now
         news = f"fit {self._n_fits}, {self._stage}{_best(history)}"
         if self._bar is not None:
-            done = history.n_recorded / self._n_splits if self._is_exhaustive else n_done
+            done = 0 if self._stage else self._done(history)
             self._bar.n = min(max(done / self._budget, elapsed / self._max_time), 1)
             self._bar.set_description_str(f"{n_done}/{self._budget}", refresh=False)
             self._bar.set_postfix_str(printable(news))
         else:
             self._status(n_done, news, self._outlook(history, elapsed))
 
+    def _done(self, history: History) -> float:
+        """In candidates. A whole grid may begin them all at once, so there the folds count."""
+        return history.n_recorded / self._n_splits if self._is_exhaustive else history.n_begun
+
     def _outlook(self, history: History, elapsed: float) -> str:
         if self._stage or not history.n_begun:
             return "scouting" if self._stage else "starting"
-        done = history.n_recorded / self._n_splits if self._is_exhaustive else history.n_begun
+        done = self._done(history)
         left = max(min(elapsed * (self._budget / done - 1), self._max_time - elapsed), 0)
         return f"{'about' if self._is_exhaustive else 'up to'} {_clock(left)} left"
 
     def close(self) -> None:
         """The bar gives way to the last lines, which also a log gets."""
         if self._bar is not None:
-            self._bar.leave = False
             self._bar.close()
 
     def end(self, history: History, stop_reason: str, notes: list[str]) -> None:

@@ -224,11 +224,7 @@ def make_axis(name: str, source: Any) -> Axis:
     if hasattr(source, "icdf"):
         return make_axis(name, RandomVariable(source))
     if hasattr(source, "rvs"):
-        return (
-            Choices(draws)
-            if isinstance(draws := from_draws(source), list)
-            else Distribution(name, draws)
-        )
+        return make_axis(name, from_draws(source))
     ParameterGrid({name: source})  # raises what GridSearchCV would
     if not isinstance(source, range) and any(isinstance(value, Range) for value in source):
         raise TypeError(

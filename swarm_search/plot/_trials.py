@@ -43,10 +43,11 @@ class Trials:
 
     def dict_label(self, branch: int) -> str:
         """By the values that only it fixes, or else by its place in the list."""
+        tuned = tuned_names(self.grids)
         own = (
             (name, axis.value(0.5))
             for name, axis in self.grids[branch].items()
-            if axis.size == 1 and name in tuned_names(self.grids)
+            if axis.size == 1 and name in tuned
         )
         parts = [type(v).__name__ if is_estimator(v) else f"{name}={short(v)}" for name, v in own]
         return f"{branch}: {', '.join(parts[:2])}" if parts else f"dict {branch}"

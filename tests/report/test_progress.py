@@ -41,6 +41,7 @@ def test_a_log_gets_a_few_whole_lines(capsys):
     out = capsys.readouterr().out
     assert re.search(r"1/40 candidates, \S+ elapsed, up to \S+ left; fit 1, best about .*x=", out)
     assert f"done; best score {search.best_score_:.6g} (x=" in out.splitlines()[-1]
+    assert out.splitlines()[-1].startswith("40/40 candidates, ")
     assert out.replace("\n", "").isprintable() and out.count("\n") < 25
 
 
