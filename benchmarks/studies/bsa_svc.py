@@ -3,21 +3,20 @@
 The claims: both beat the untuned SVC, and BSA beats PSO on every set in about the same time.
 """
 
-from pathlib import Path
+from functools import partial
 from time import process_time
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
+from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import SVC
-from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from benchmarks import data
-from benchmarks.report import publish, remembered, spread
+from benchmarks.report import publish, spread
+from benchmarks.studies.records import Job, complete
 from benchmarks.tasks import scaled
-from swarm_search import BSA, PSO, Real, SwarmSearchCV, warm_up
+from swarm_search import BSA, PSO, Real, SwarmSearchCV
 
 SETS = ["sonar", "ionosphere", "pima", "vehicle", "vowel", "german", "segment", "spambase"]
 SPACE = {"model__C": Real(0.1, 1000, log=True), "model__gamma": Real(0.01, 100, log=True)}
@@ -42,16 +41,11 @@ def methods(generations: int, seed: int) -> dict[str, Any]:
     }
 
 
-def run(kept: Path, name: str, seed: int, label: str, model: Any, rows: data.Data) -> tuple:
-    def measure() -> list[float]:
-        warm_up()
-        train, test = rows.split(0.3, seed)
-        start = process_time()  # a run of hours may have to share its core
-        model.fit(train.X, train.y)
-        seconds = process_time() - start
-        return [100 * model.score(test.X, test.y), seconds]
-
-    return name, seed, label, *remembered(kept / f"{name} {seed} {label}", measure)
+def measure(model: Any, rows: data.Data, seed: int) -> dict[str, float]:
+    train, test = rows.split(0.3, seed)
+    start = process_time()  # a run of hours may have to share its core
+    fitted = clone(model).fit(train.X, train.y)
+    return {"seconds": process_time() - start, "accuracy": 100 * fitted.score(test.X, test.y)}
 
 
 def trimmed(values: pd.Series) -> pd.Series:
@@ -72,17 +66,17 @@ def main() -> None:
     n_runs = args.runs or (12 if args.full else 4)
     n_rows = args.rows or (10**9 if args.full else 250)
     names = args.sets or (SETS if args.data else ["wine", "breast_cancer"])
-    kept = args.out / "runs" / f"bsa_svc {generations} {n_rows}"
     sets = {name: data.load(name, args.data).sample(n_rows) for name in names}
     jobs = [
-        delayed(run)(kept, name, seed, label, model, sets[name])
-        for name in names
+        Job(
+            {"set": name, "rows": len(rows.y), "seed": seed, "method": label},
+            partial(measure, model, rows, seed),
+        )
+        for name, rows in sets.items()
         for seed in range(n_runs)
         for label, model in methods(generations, seed).items()
     ]
-    records = Parallel(args.processes, return_as="generator", batch_size=1)(jobs)
-    columns = ["set", "seed", "method", "accuracy", "seconds"]
-    runs = pd.DataFrame(tqdm(records, total=len(jobs)), columns=columns)
+    runs = complete(args.out / f"bsa_svc_{generations}.jsonl", jobs, args.processes)
 
     def table(column: str, summary: Any) -> pd.DataFrame:
         return runs.pivot_table(column, "set", "method", summary, sort=False)
@@ -105,5 +99,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()
