@@ -52,12 +52,7 @@ def test_an_example_runs(script, elsewhere, capsys):
 @pytest.mark.parametrize("container", [np.array, pd.DataFrame, np.ndarray.tolist])
 def test_the_example_of_a_shortcut_gives_grid_searchs_table(container, monkeypatch):
     names = {}
-    exec(
-        code_in(ROOT / "docs/architecture.md").partition("import numpy as np\nfrom sklearn.data")[
-            0
-        ],
-        names,
-    )
+    exec(code_in(ROOT / "docs/architecture.md"), names)
     monkeypatch.setattr(plan, "SHORTCUTS", [names["Smoothing"]()])
     X, y = load_wine(return_X_y=True)
     ours, theirs = both(GaussianNB(), {"var_smoothing": [1, 1e-9, 1e-3]}, container(X), y)

@@ -1,4 +1,21 @@
-"""A checkpoint's SQLite file. docs/long-searches.md gives the format."""
+"""A checkpoint's SQLite file, and its format.
+
+It has a rollback journal, ``application_id`` and ``user_version`` as below, and one table. Values
+are JSON, and ``crc`` is the CRC-32 of the other three columns, joined by newlines. The scopes of
+format 2, with capitals for fingerprints:
+
+``draws PROBLEM``
+    Under ``seed`` or ``folds SPLITTER``, what an unseeded search or splitter drew.
+``generations PROBLEM FOLDS``
+    Under a serial number, the budget and each candidate's parameters.
+``results PROBLEM``
+    Under ``CANDIDATE FOLD``, then ``estimator``, ``check``, ``shortcut`` or ``exact``: the
+    parameters, the fold (or ``sample``), scores, times and any error.
+
+An upgraded file keeps the entries of format 1, under ``start PROBLEM`` and ``fits PROBLEM``. A
+change to the table or to the fingerprints needs a new format and a migration; the files in
+``tests/checkpoint/data/`` guard that.
+"""
 
 import json
 import os

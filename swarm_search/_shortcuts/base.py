@@ -149,6 +149,10 @@ class Shortcut(ABC):
 
     It declines by raising ``Unsupported``. Any other exception is a bug, and the user is warned,
     unless the estimator fails on that fit too.
+
+    One that has no real model returns a ``Prediction``, as ``linear.py`` does. If smaller models
+    are prefixes of a larger one, subclass ``paths.Path``: set ``name`` and ``sizes``, and write
+    ``covers`` and ``cut``.
     """
 
     name: str  # completes "the shortcut for ..."
