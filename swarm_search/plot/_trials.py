@@ -30,6 +30,8 @@ class Trials:
             raise TypeError(f"Expected a fitted SwarmSearchCV, got {type(search).__name__}.")
         check_is_fitted(search, "cv_results_")
         results, findings = search.cv_results_, search._findings
+        if not findings.params:
+            raise ValueError("There is nothing to plot: the search stopped before any result.")
         return cls(
             findings.params,
             findings.grids,

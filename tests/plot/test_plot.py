@@ -151,6 +151,18 @@ def test_a_search_with_no_winner_or_no_fit(display):
         display.from_search(GridSearchCV(Bowl(), {}))
 
 
+@pytest.mark.parametrize("display", [ConvergenceDisplay, LandscapeDisplay, ParameterDisplay])
+def test_a_search_interrupted_before_any_result_has_nothing_to_plot(display):
+    def interrupt(model):
+        raise KeyboardInterrupt
+
+    search = SwarmSearchCV(Bowl(fault=interrupt), PLANE)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(ROWS)
+    with pytest.raises(ValueError, match="before any result"):
+        display.from_search(search)
+
+
 def test_bad_names_are_refused_before_a_figure_is_made():
     with pytest.raises(ValueError, match=r"no parameter 'z'.*\['x', 'y'\]"):
         LandscapeDisplay.from_search(fitted(), "x", "z")
