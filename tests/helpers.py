@@ -10,6 +10,7 @@ from functools import wraps
 from pathlib import Path
 
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
@@ -58,6 +59,16 @@ class Bowl(BaseEstimator):
         depth = -((self.x - 0.3) ** 2) - (self.y - 0.7) ** 2 - 0.2 * (self.kind != "b")
         wobble = np.sin(fold) + np.sin(fold + 40 * self.x * self.y)
         return depth + self.noise * wobble + self.shift
+
+
+def interrupted_before_any_result():
+    def interrupt(model):
+        raise KeyboardInterrupt
+
+    search = SwarmSearchCV(Bowl(fault=interrupt), PLANE)
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(ROWS)
+    return search
 
 
 def logged(path):

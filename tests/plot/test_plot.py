@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 
 from swarm_search import BSA, Integer, Real, SwarmSearchCV
 from swarm_search.plot import ConvergenceDisplay, LandscapeDisplay, ParameterDisplay
-from tests.helpers import IRIS, PLANE, ROWS, Bowl
+from tests.helpers import IRIS, PLANE, ROWS, Bowl, interrupted_before_any_result
 
 AWKWARD = ["$5 to $10", "<b>&", r"$\frac$", "_low"]
 
@@ -153,12 +153,7 @@ def test_a_search_with_no_winner_or_no_fit(display):
 
 @pytest.mark.parametrize("display", [ConvergenceDisplay, LandscapeDisplay, ParameterDisplay])
 def test_a_search_interrupted_before_any_result_has_nothing_to_plot(display):
-    def interrupt(model):
-        raise KeyboardInterrupt
-
-    search = SwarmSearchCV(Bowl(fault=interrupt), PLANE)
-    with pytest.raises(KeyboardInterrupt):
-        search.fit(ROWS)
+    search = interrupted_before_any_result()
     with pytest.raises(ValueError, match="before any result"):
         display.from_search(search)
 

@@ -17,7 +17,16 @@ from sklearn.svm import SVC, SVR
 from swarm_search import SwarmSearchCV
 from swarm_search._shortcuts.svm import SupportVectors
 from swarm_search.svm._smo import SMO
-from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged, run_script
+from tests.helpers import (
+    IRIS,
+    PLANE,
+    ROWS,
+    Bowl,
+    assert_same_results,
+    interrupted_before_any_result,
+    logged,
+    run_script,
+)
 
 
 @pytest.fixture
@@ -159,12 +168,7 @@ def test_ctrl_c_keeps_the_finished_candidates(log, n_jobs, hears_ctrl_c):
 
 
 def test_ctrl_c_before_any_result():
-    def interrupt(model):
-        raise KeyboardInterrupt
-
-    search = SwarmSearchCV(Bowl(fault=interrupt), PLANE)
-    with pytest.raises(KeyboardInterrupt):
-        search.fit(ROWS)
+    search = interrupted_before_any_result()
     assert search.cv_results_["params"] == [] and not hasattr(search, "best_params_")
 
 
