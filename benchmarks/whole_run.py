@@ -86,7 +86,12 @@ def target_of(runs: Runs) -> float:
 
 
 def summarise(runs: Runs) -> pd.DataFrame:
-    """One row for each method."""
+    """One row for each method.
+
+    ``seconds`` is the time until a run holds a fully scored candidate on target, plus its
+    confirmation and refit. A run that never does is charged twice the longer of its own length
+    and pruned TPE's. ``speed`` sets that against the task's fastest peer.
+    """
     target, usual = target_of(runs), _usual_seconds(runs)
     median = np.median([run.score for run in runs["pruned TPE"]])
 
