@@ -160,7 +160,7 @@ def borne_out(task: Task, run: Run, target: float) -> Run:
     return replace(run, trace=trace)
 
 
-Method = Callable[[Task, int], Run]
+type Method = Callable[[Task, int], Run]
 OPTUNA: dict[str, Method] = {
     "TPE": partial(run_optuna, sampler=optuna.samplers.TPESampler),
     "pruned TPE": partial(run_optuna, sampler=optuna.samplers.TPESampler, prune=True),

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
 
-T = TypeVar("T")
 
-
-def timed(function: Callable[..., T], *args: Any, **kwargs: Any) -> tuple[T, float]:
+def timed[T](function: Callable[..., T], *args: Any, **kwargs: Any) -> tuple[T, float]:
     start = perf_counter()
     return function(*args, **kwargs), perf_counter() - start
 
@@ -21,7 +19,7 @@ def median_seconds(function: Callable, *args: Any, repeats: int = 3) -> float:
     return float(np.median([timed(function, *args)[1] for _ in range(repeats)]))
 
 
-def remembered(path: Path, measure: Callable[[], T]) -> T:
+def remembered[T](path: Path, measure: Callable[[], T]) -> T:
     """Keeps a result in a file, so that a long benchmark can be stopped and started again."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -33,7 +33,7 @@ from benchmarks.tasks import Task, make_task, scaled
 from swarm_search import Integer, Real, SwarmSearchCV, warm_up
 
 # What was run, against what, the seconds of each, and a note.
-Row = tuple[str, str, float, float, str]
+type Row = tuple[str, str, float, float, str]
 ROWS, PLANE = np.arange(50.0)[:, None], {"x": Real(0, 1), "y": Real(0, 1)}
 
 

@@ -19,7 +19,7 @@ from xgboost import XGBClassifier, XGBRegressor
 from benchmarks.data import Data, load
 from swarm_search import Integer, Real
 
-Space = list[dict[str, Any]]
+type Space = list[dict[str, Any]]
 
 
 def scaled(model: Any) -> Pipeline:

@@ -25,7 +25,7 @@ METHODS = PEERS | SWARMS | ABLATIONS
 DEFAULT = SwarmSearchCV(None, {}).algorithm
 GIVEN_TIME = "given pruned TPE's time"
 ON_LARGE_TABLES = {"pruned TPE", "Hyperband", "BlendSearch", "random moves", GIVEN_TIME, *SWARMS}
-Runs = dict[str, list[Run]]
+type Runs = dict[str, list[Run]]
 
 
 @cache

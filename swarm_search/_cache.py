@@ -3,13 +3,11 @@
 import pickle
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import numpy as np
 from cachetools import LRUCache
-
-T = TypeVar("T")
 
 
 def bytes_in(value: Any) -> float:
@@ -44,7 +42,7 @@ class Cache:
             self._workspaces[thread] = np.empty(n_bytes + n_bytes // 64, np.uint8)
         return self._workspaces[thread]
 
-    def get(self, key: Hashable, make: Callable[[], T], size: Callable[[T], float]) -> T:
+    def get[T](self, key: Hashable, make: Callable[[], T], size: Callable[[T], float]) -> T:
         """The value kept under ``key``, or else a new one. Nothing is kept under ``None``."""
         with self._lock:
             if key in self._entries:

@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV
 def private(module: str, name: str, substitute: Any = None) -> Any:
     try:
         return getattr(import_module(module), name)
-    except (ImportError, AttributeError):
+    except ImportError, AttributeError:
         library = module.partition(".")[0]
 
     def refuse(*args: Any, **kwargs: Any) -> None:
@@ -100,8 +100,7 @@ def searches_row_by_row(neighbors: Any) -> bool:
 
 def with_callers_settings(function: Callable) -> Callable:
     """``function``, to run elsewhere under this thread's configuration and warning filters."""
-    # From Python 3.14, the filters may belong to a context.
-    filters = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    filters = private("warnings", "_get_filters", lambda: warnings.filters)()  # of this context
     wrapper = private("sklearn.utils.parallel", "_FuncWrapper")(function)
     return wrapper.with_config_and_warning_filters(get_config(), filters)
 

@@ -46,7 +46,7 @@ class History:
         self.checked_shortcuts: set[str | None] = set()
         self.disagreement: str | None = None
 
-    def emptied(self) -> "History":
+    def emptied(self) -> History:
         return History(self.n_splits, self.metrics, self.error_score)
 
     def add(self, trials: list[Trial]) -> None:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 PACKAGE = Path(__file__).parent
 _lock = threading.Lock()
-_failures: dict["Code", Exception | None] = {}  # kept, as each new attempt could take seconds
-_compilers: dict["Code", subprocess.Popen] = {}
+_failures: dict[Code, Exception | None] = {}  # kept, as each new attempt could take seconds
+_compilers: dict[Code, subprocess.Popen] = {}
 _warnings: list[str] = []
 
 

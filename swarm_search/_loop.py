@@ -24,7 +24,7 @@ class Loop:
     workers: Scheduler
     progress: Progress
     # The trials of a grid that is run whole, or else what sets a swarm off.
-    source: list[Trial] | Callable[["Loop"], Proposals]
+    source: list[Trial] | Callable[[Loop], Proposals]
     race: Race | None
     limits: Limits
     choose: Callable[[Table], int | None]  # the winner's row

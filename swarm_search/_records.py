@@ -34,7 +34,7 @@ class FoldData:
     steps: tuple[tuple[str, Any], ...] = ()  # from the outside in
     inverses: tuple[Callable[[Any], Any], ...] = ()  # of each transform of the targets
 
-    def writable(self) -> "FoldData":
+    def writable(self) -> FoldData:
         """For an estimator to write in. What has come through a step may lie in a cache."""
         names = ("X_fit", "y_train", "X_test", "y_test", "X_train", "y_given") if self.steps else ()
         return replace(self, **{name: _copy(getattr(self, name)) for name in names})
@@ -57,7 +57,7 @@ class Trial:
     value_ids: dict[str, Hashable]
     branch: int  # which of a list of dicts it comes from
     is_start: bool = False  # it runs every fold, and by no inexact shortcut
-    twin: "Trial | None" = None  # for a start, the trial of the space that means the same
+    twin: Trial | None = None  # for a start, the trial of the space that means the same
     rung: int = 0  # above 0 for a smaller version of an ensemble, which is read off its fit
     number: int = -1  # its place in the history, which its versions share
     generation: int = -1

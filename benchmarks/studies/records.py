@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from swarm_search import warm_up
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 class Job(NamedTuple):

@@ -37,7 +37,7 @@ class Checkpoint:
         """The folds to use: those of the first run, if ``cv`` draws new ones each time."""
         return folds
 
-    def on(self, sample: Fold) -> "Checkpoint":
+    def on(self, sample: Fold) -> Checkpoint:
         """For the fits of a search whose only fold is this."""
         return self
 

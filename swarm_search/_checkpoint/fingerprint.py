@@ -176,7 +176,7 @@ class Digest:
             elif step.opname == "IMPORT_NAME":
                 try:
                     used[f"import {name}"] = import_module(name)
-                except (ImportError, ValueError):
+                except ImportError, ValueError:
                     return self._doubt(f"what {value.__qualname__} imports")
         return value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), used
 

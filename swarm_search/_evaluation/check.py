@@ -50,11 +50,8 @@ def compare(
         outputs, actual = (response(each, data.X_test) for each in (predicted.model, model))
         if outputs.dtype.kind != "f":
             outputs, actual = 1.0 * (outputs != actual), np.zeros(actual.shape)
-        gaps, allowance, claimed = (
-            np.abs(outputs - actual),
-            ROUNDING * np.abs(actual).mean(),
-            Result(),
-        )
+        gaps, allowance = np.abs(outputs - actual), ROUNDING * float(np.abs(actual).mean())
+        claimed = Result()
     else:
         actual = predicted.model.outputs_of(model, data.X_test)
         gaps = np.abs(predicted.outputs[: len(actual)] - actual)

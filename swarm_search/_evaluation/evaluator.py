@@ -15,7 +15,7 @@ from swarm_search._evaluation.route import bug_report
 from swarm_search._evaluation.scorer import FoldScorer
 from swarm_search._records import Fold, FoldData, Mode, Result, Task, Trial, configured
 
-Prepared = tuple[Any, FoldData, dict[str, Any]]  # a model, its data and its fit parameters
+type Prepared = tuple[Any, FoldData, dict[str, Any]]  # a model, its data and its fit parameters
 
 
 class Evaluator:
@@ -30,9 +30,8 @@ class Evaluator:
         """A result for each of the task's trials."""
         scorer = FoldScorer(self.problem, self.plan, task.fold)
         if task.mode is Mode.ESTIMATOR or not self.plan.chosen:
-            return list(
-                map(partial(self._by_estimator, scorer), task.trials, task.callback_contexts)
-            )
+            by_estimator = partial(self._by_estimator, scorer)
+            return list(map(by_estimator, task.trials, task.callback_contexts, strict=True))
         shortcuts = ShortcutRun(self.plan, self.cache, scorer, task, lambda: self.is_cancelled)
         shortcuts.run()
         results = []

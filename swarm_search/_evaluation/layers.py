@@ -13,7 +13,7 @@ from swarm_search._evaluation.step import Step, params_of
 from swarm_search._evaluation.target_wrapper import TargetWrapper
 from swarm_search._records import Fold, FoldData, Trial
 
-Layer = Head | TargetWrapper
+type Layer = Head | TargetWrapper
 
 
 def _peel(estimator: Any, tuned: set[str], fit_params: dict[str, Any]) -> list[Layer]:

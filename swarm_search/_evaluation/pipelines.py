@@ -44,7 +44,7 @@ class Head:
         try:
             estimator._validate_params()
             estimator._validate_steps()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
         addressed = set(map(step_of, tuned | set(fit_params)))
         return (

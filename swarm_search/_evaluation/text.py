@@ -56,7 +56,7 @@ class _Corpus:
         """The class of the vectorizer's own counts, if ours are the same for some documents."""
         try:
             theirs, matrix = vectorizer._count_vocab(sample, False)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             return None
         ours, counts = self._count(vectorizer, sample, False)
         parts = ("data", "indices", "indptr")

@@ -35,7 +35,7 @@ class Findings:
     at_bounds: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, history: History, table: Table, space: Space, is_whole_grid: bool) -> "Findings":
+    def of(cls, history: History, table: Table, space: Space, is_whole_grid: bool) -> Findings:
         placed = [trial.twin or trial for trial in table.rows]
         results = (result for trial in table.rows for result in history.results[trial].values())
         return cls(

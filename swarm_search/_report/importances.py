@@ -22,7 +22,7 @@ MOST_ROWS, MOST_PARAMETERS, MOST_CHOICES = 100, 12, 8  # that the process sees
 N_POINTS = 2048
 KNOTS = np.linspace(0, 1, 33)
 
-Columns = dict[str, np.ndarray]  # for each parameter, its features in each row
+type Columns = dict[str, np.ndarray]  # for each parameter, its features in each row
 
 
 def importances(findings: Findings) -> dict[str, float]:

@@ -69,7 +69,7 @@ class Surrogate:
     @property
     def is_informed(self) -> bool:
         finite = self._scores[self._scores > -np.inf]
-        return len(finite) > 1 and finite.min() < finite.max()
+        return len(finite) > 1 and bool(finite.min() < finite.max())
 
     def _targets(self) -> np.ndarray:
         """Scores on a scale that magnifies differences near the best and mutes disasters."""
@@ -124,9 +124,7 @@ class Surrogate:
         ).x
         self._n_at_last_fit = self._n_seen
 
-    def rank(
-        self, points: np.ndarray, handicaps: np.ndarray, rng: np.random.Generator
-    ) -> "Ranking":
+    def rank(self, points: np.ndarray, handicaps: np.ndarray, rng: np.random.Generator) -> Ranking:
         targets = self._targets()
         if self._n_seen >= REFIT_AT_GROWTH * max(self._n_at_last_fit, 10):
             self._fit(targets)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,8 @@ from swarm_search._loading import Code
 from swarm_search._records import FoldData, Kind, Unsupported, configured
 from swarm_search._shortcuts.inputs import Targets
 
-Settings = dict[str, Any]  # all of an estimator's parameters
+type Settings = dict[str, Any]  # all of an estimator's parameters
 ANY = None  # in ``Shortcut.known``: any value that the estimator accepts
-T = TypeVar("T")
 
 
 class Policy(NamedTuple):
@@ -68,7 +67,7 @@ class Fitted(NamedTuple):
     is_own_fit: bool  # it was fitted with these settings, not derived from another
 
 
-Predict = Callable[[Settings], Prediction | Fitted]
+type Predict = Callable[[Settings], Prediction | Fitted]
 
 
 @dataclass
@@ -89,7 +88,7 @@ class FoldContext:
     warnings: dict[str, str]
     loading_time: float = 0.0
 
-    def prepared(self, name: tuple, prepare: Callable[[FoldData], T]) -> T:
+    def prepared[T](self, name: tuple, prepare: Callable[[FoldData], T]) -> T:
         """What ``prepare`` makes of the data, kept for other fits. It must have ``n_bytes``."""
 
         def attempt() -> Any:
@@ -139,7 +138,7 @@ def _is_valid(kind: Any, name: str, value: Any) -> bool:
         return any(each in ("boolean", "verbose", bool) for each in constraints[name])
     try:
         validate_parameter_constraints(constraints, {name: value}, kind.__name__)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

@@ -95,8 +95,8 @@ def _vote(targets: Targets, distances: np.ndarray, rows: np.ndarray, by: str | N
         same = np.isinf(weights)  # a point that is in the training set takes its own label
         weights = np.where(same.any(axis=1, keepdims=True), same, weights)
     cells = targets.coded[rows] + targets.n_classes * np.arange(len(rows))[:, None]
-    votes = np.bincount(cells.ravel(), weights.ravel(), len(rows) * targets.n_classes)
-    votes = votes.reshape(len(rows), -1)
+    sums = np.bincount(cells.ravel(), weights.ravel(), len(rows) * targets.n_classes)
+    votes = sums.reshape(len(rows), -1)
     if by == "distance":
         second, first = np.partition(votes, -2, axis=1)[:, -2:].T
         if ((second > first * (1 - 1e-5)) & ~same.any(axis=1)).any():

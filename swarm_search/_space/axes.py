@@ -142,7 +142,7 @@ class WholeNumbers(Axis):
         self.as_given = range(int(source.low), int(source.high) + 1)
         self.size = len(self.as_given)
         self._scale = np.log if source.log else np.asarray
-        self._start, self._end = self._scale([source.low - 0.5, source.high + 0.5])
+        self._start, self._end = map(float, self._scale([source.low - 0.5, source.high + 0.5]))
 
     def _locate(self, values: Any) -> Any:
         return (self._scale(values) - self._start) / (self._end - self._start)

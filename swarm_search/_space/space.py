@@ -100,7 +100,7 @@ class Space:
                 if not any(grid[parent].size > 1 for parent in parents & {*grid}):
                     _check_fractions(grid, model)
 
-    def with_fixed(self, values: dict[int, dict[str, Any]]) -> "Space":
+    def with_fixed(self, values: dict[int, dict[str, Any]]) -> Space:
         """The space that is left if some parameters of some dicts have only one value."""
         grids = [{name: axis.source for name, axis in grid.items()} for grid in self.grids]
         for branch, own in values.items():

@@ -86,7 +86,7 @@ class JoblibPool(Pool):
     def submit(self, task: Task) -> None:
         try:
             self._submit(task)
-        except (BrokenExecutor, ShutdownExecutorError):
+        except BrokenExecutor, ShutdownExecutorError:
             # A worker has died, or a call with other options has replaced loky's workers.
             self._stack.close()
             self._start()

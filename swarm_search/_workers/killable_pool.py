@@ -106,7 +106,7 @@ class KillablePool(Pool):
             if is_new:
                 worker.ask(self._setup, None)  # starting up does not count against the limit
             answer = worker.ask(task, self._limit)
-        except (FitTimeout, WorkerDied):
+        except FitTimeout, WorkerDied:
             self._kill(watcher)
             raise
         if isinstance(answer, Exception):

@@ -79,7 +79,7 @@ class Scheduler:
                 if result := self._take(fit):
                     yield fit, result
 
-    def on(self, sample: Fold) -> "Scheduler":
+    def on(self, sample: Fold) -> Scheduler:
         """One with the same workers, whose only fold is this."""
         other = Scheduler(self._pool, [sample], self._checkpoint.on(sample), repeat(None))
         other.use_shortcuts = self.use_shortcuts

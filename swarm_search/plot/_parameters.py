@@ -148,6 +148,7 @@ class ParameterDisplay:
         ax.set_ylim(floor - 0.1 * room, floor + 1.1 * room)
         ax.grid(axis="y", alpha=0.3)
         keys = style.keys_for(
-            *(rows.any() for rows, _ in groups[:4]), color="C0" if len(trials.grids) == 1 else "0.5"
+            *(bool(rows.any()) for rows, _ in groups[:4]),
+            color="C0" if len(trials.grids) == 1 else "0.5",
         )
         return keys | ({"below the scale": style.key("|", "0.4")} if too_low.any() else {})

@@ -11,7 +11,7 @@ from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-Style = dict[str, Any]
+type Style = dict[str, Any]
 
 # Users' text is never read as mathematics or as LaTeX.
 AS_TYPED: Style = {"parse_math": False, "usetex": False}

@@ -20,7 +20,7 @@ class Kernel(NamedTuple):
     coef0: float
 
     @classmethod
-    def of(cls, settings: dict[str, Any], n_features: int, variance: float) -> "Kernel":
+    def of(cls, settings: dict[str, Any], n_features: int, variance: float) -> Kernel:
         """From the parameters of an SVM, and the variance of all its training values."""
         gamma = settings["gamma"]
         if isinstance(gamma, str):

@@ -38,7 +38,7 @@ class Moves(NamedTuple):
     position: np.ndarray
     velocity: np.ndarray
 
-    def take(self, rows: np.ndarray | list[int]) -> "Moves":
+    def take(self, rows: np.ndarray | list[int]) -> Moves:
         return Moves(self.particle[rows], self.position[rows], self.velocity[rows])
 
 
@@ -65,7 +65,7 @@ class Swarm(BaseEstimator, ABC):
                 )
 
     @abstractmethod
-    def move(self, flock: "Flock", who: np.ndarray, progress: float) -> Moves:
+    def move(self, flock: Flock, who: np.ndarray, progress: float) -> Moves:
         """Draw one move for each entry of ``who``, and leave ``flock`` as it is.
 
         ``progress`` runs from 0 to 1 over the search.

@@ -85,6 +85,7 @@ def test_catboost_with_no_learning_rate_is_left_alone():
     "model",
     [
         XGBRegressor(booster="dart", rate_drop=0.5),
+        XGBRegressor(rate_drop=0.5),
         LGBMRegressor(boosting_type="dart", drop_rate=0.5, verbose=-1, n_jobs=1),
         LGBMRegressor(num_iterations=4, verbose=-1, n_jobs=1),
     ],

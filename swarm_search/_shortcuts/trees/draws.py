@@ -44,7 +44,7 @@ class Draws:
         y = self._y
         weights = np.ones(len(y)) if self._settings.get("bootstrap") else self._weights
         is_whole = not (self._rebalances or (y % 1).any() or (weights % 1).any())
-        return is_whole and max((weights * y) @ y, weights.sum() ** 2) < EXACT_SUMS
+        return is_whole and float(max((weights * y) @ y, weights.sum() ** 2)) < EXACT_SUMS
 
     def next(self, n_trees: int) -> tuple[np.ndarray, np.ndarray]:
         seeds = self._rng.randint(LARGEST_DRAW, size=n_trees, dtype=np.int64)

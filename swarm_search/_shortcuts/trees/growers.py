@@ -47,7 +47,8 @@ class ExactGrower:
         self.n_bytes = bytes_in(parts)
 
     def grow(self, criterion: str, rules: Rules, weights: np.ndarray, seeds: np.ndarray) -> Grown:
-        trees = list(map(partial(self._builder.build, criterion, rules), weights, seeds.tolist()))
+        build = partial(self._builder.build, criterion, rules)
+        trees = list(map(build, weights, seeds.tolist(), strict=True))
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
         parents, offsets = np.arange(sum(sizes)), roots.repeat(sizes)

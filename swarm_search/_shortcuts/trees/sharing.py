@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_search._shortcuts.trees.records import Grown, Rules
 
-Grow = Callable[[Rules, np.ndarray, np.ndarray], Grown]
+type Grow = Callable[[Rules, np.ndarray, np.ndarray], Grown]
 
 
 def regrown(
