@@ -5,11 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
-from swarm_search import _next_fits, _rounds, _scouting
+from swarm_search import _next_fits, _rounds, _scouting, _stopping
 from swarm_search._checkpoint.checkpoint import Checkpoint
+from swarm_search._compat import is_model
 from swarm_search._course import Course
 from swarm_search._evaluation.plan import Plan
 from swarm_search._history import History
@@ -41,8 +43,20 @@ class Launch:
 
     def __call__(self, loop: Loop) -> Proposals:
         candidates = self.course.candidates
-        starts = candidates.starts or candidates.own_settings()
-        return self._proposals(loop, starts, self._scouted(loop), self.checkpoint)
+        starts, scouted = candidates.starts or candidates.own_settings(), self._scouted(loop)
+        loop.limits = loop.limits._replace(fewest=self._fewest(loop.race, bool(scouted)))
+        return self._proposals(loop, starts, scouted, self.checkpoint)
+
+    def _fewest(self, race: Race | None, is_scouted: bool) -> int:
+        """The number of trials before which the search cannot have converged."""
+        if race and race.is_on_one_fold:
+            return _stopping.FEWEST_AFTER_SCOUTS if is_scouted else _stopping.FEWEST_ON_ONE_FOLD
+        forests = ("sklearn.ensemble", "RandomForest", "ExtraTrees")
+        are_forests = all(is_model(type(model), *forests) for model in self._models())
+        return _stopping.FEWEST_FORESTS if are_forests else _stopping.FEWEST
+
+    def _models(self) -> list[Any]:
+        return [self.plan.layers.innermost(each)[0] for _, each in self._space.typical()]
 
     def _proposals(
         self, loop: Loop, starts: list[Start], scouted: list[Trial], checkpoint: Checkpoint
@@ -78,15 +92,13 @@ class Launch:
         loop.workers.stored_seconds += scouts.workers.stored_seconds
         if not (scored := [t for t in scouts.history.trials if scouts.history.mean(t) > -math.inf]):
             return []
-        loop.limits = limits._replace(is_scouted=True)
         return _next_fits.by_estimate(scouts.history, scored, None)
 
     def _sample(self, race: Race | None) -> Fold | None:
         course = self.course
         if not (race and race.is_on_one_fold and self.rows and course.batch_size):
             return None
-        models = (self.plan.layers.innermost(each)[0] for _, each in self._space.typical())
-        has_kernel = all(hasattr(model, "kernel") for model in models)
+        has_kernel = all(hasattr(model, "kernel") for model in self._models())
         return _scouting.sample_of(self.folds, race.order[0], self.rows, has_kernel, self.seed)
 
     @property

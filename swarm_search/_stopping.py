@@ -13,9 +13,9 @@ from swarm_search._next_fits import Race
 
 # A search has converged when, for two generations, no move has promised this share of the luck.
 SMALL_GAIN = 0.1
-# Until it has tried so many, the surrogate is too sure of itself. Fewer will do where each
-# candidate is scored at several sizes, or on a large fold.
-FEWEST, FEWEST_WITH_SIZES, FEWEST_ON_ONE_FOLD, FEWEST_AFTER_SCOUTS = 44, 32, 20, 12
+# Until it has tried so many, the surrogate is too sure of itself. Fewer will do for a forest, whose
+# score is level over much of its space, and on a large fold, where there is little noise.
+FEWEST, FEWEST_FORESTS, FEWEST_ON_ONE_FOLD, FEWEST_AFTER_SCOUTS = 48, 32, 20, 12
 MOST_FOR_CLOSING = 0.4  # of ``max_time``
 
 
@@ -24,7 +24,7 @@ class Limits(NamedTuple):
     may_converge: bool
     started: float  # as by ``time.time``, as is the next
     deadline: float
-    is_scouted: bool = False
+    fewest: int = FEWEST
 
     def is_late(self) -> bool:
         return time.time() > self.deadline
@@ -40,13 +40,8 @@ class Limits(NamedTuple):
                 return "max_time"
         if len(history.trials) >= self.budget:
             return "budget"
-        may_stop = self.may_converge and len(history.trials) >= self._fewest(history, race)
+        may_stop = self.may_converge and len(history.trials) >= self.fewest
         return "converged" if may_stop and has_converged(history, race, gains) else None
-
-    def _fewest(self, history: History, race: Race | None) -> int:
-        if race and race.is_on_one_fold:
-            return FEWEST_AFTER_SCOUTS if self.is_scouted else FEWEST_ON_ONE_FOLD
-        return FEWEST_WITH_SIZES if len(history.results) > len(history.trials) else FEWEST
 
 
 def has_converged(history: History, race: Race | None, gains: Sequence[float]) -> bool:

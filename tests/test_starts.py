@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.model_selection import cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
-from swarm_search import Real, SwarmSearchCV
+from swarm_search import Integer, Real, SwarmSearchCV
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
 
 GRID = {"x": [0.1, 0.5, 0.9], "y": [0.2, 0.7]}
@@ -103,6 +104,16 @@ def test_finalists_are_complete_with_the_estimators_own_scores(eager_shortcuts):
             results["mean_test_score"][row]
             == cross_val_score(own, X, y, scoring=search.scoring).mean()
         )
+
+
+@pytest.mark.parametrize(
+    ("kind", "fewest"), [(RandomForestRegressor, 32), (GradientBoostingRegressor, 48)]
+)
+def test_only_a_forest_may_converge_early(kind, fewest, monkeypatch):
+    monkeypatch.setattr("swarm_search._stopping.has_converged", lambda *args: True)
+    space = {"n_estimators": Integer(1, 4), "max_features": Real(0.3, 1)}
+    results = SwarmSearchCV(kind(), space, cv=2, random_state=0).fit(*IRIS).cv_results_
+    assert len(set(results["param_max_features"])) == fewest
 
 
 def test_the_search_says_why_it_stopped():
