@@ -23,6 +23,7 @@ LEAST_GAP = 0.01  # a point that is nearer to a known one in every coordinate wo
 # is known, which keeps the search out of corners; and the least gain that counts, which keeps
 # it from crowding on a plateau.
 PESSIMISM, LEAST_GAIN = 1.0, 0.15
+WELL_KNOWN = 10  # points for each coordinate, after which any gain counts, and the best is polished
 
 
 def _matern(squared: np.ndarray) -> np.ndarray:
@@ -132,7 +133,8 @@ class Surrogate:
         known = self._kernel(self._points, self._points)
         factor = _inverse_factor(known + self._noise(self._logs))
         whitened = factor @ targets
-        incumbent = (known @ (factor.T @ whitened)).max() + LEAST_GAIN
+        least_gain = LEAST_GAIN if self._n_seen < WELL_KNOWN * points.shape[1] else 0
+        incumbent = (known @ (factor.T @ whitened)).max() + least_gain
         explained = factor @ self._kernel(self._points, points)
         lead = whitened @ explained - incumbent - (handicaps - np.median(handicaps))
         ranking = Ranking(self, points, explained, lead, rng)
