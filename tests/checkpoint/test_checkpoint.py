@@ -18,6 +18,7 @@ from swarm_search import Integer, Real, SwarmSearchCV
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
 
 
+@pytest.mark.slow
 def test_a_search_killed_at_20_points_ends_as_an_unbroken_one(tmp_path):
     finished = subprocess.run(
         [sys.executable, "-m", "tests.checkpoint.killed_searches", tmp_path],

@@ -14,6 +14,8 @@ from swarm_search._shortcuts import SHORTCUTS
 from swarm_search._shortcuts.svm import SupportVectors
 from tests.helpers import IRIS, run_script
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_small_search_loads_nothing_heavy():
     run_script("""

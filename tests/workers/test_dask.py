@@ -14,6 +14,8 @@ from sklearn.svm import SVC
 from swarm_search import Real, SwarmSearchCV
 from tests.helpers import IRIS, PLANE, ROWS, Bowl, assert_same_results, logged
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

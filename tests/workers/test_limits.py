@@ -28,6 +28,8 @@ from tests.helpers import (
     run_script,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def late_after(monkeypatch, log):
