@@ -45,7 +45,7 @@ class Course:
         may_converge = self.is_auto and max_time is None
         return Limits(self.budget, may_converge, started, started + (max_time or math.inf))
 
-    def race(self, folds: list[Fold], seed: int) -> Race | None:
+    def race(self, folds: list[Fold], y: Any, seed: int) -> Race | None:
         racing = self._search.racing
         races = racing == "always" or (racing and not self.is_whole_grid)
-        return Race.of(folds, seed, self.is_whole_grid) if races else None
+        return Race.of(folds, y, seed, self.is_whole_grid) if races else None

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from swarm_search import _racing
 from swarm_search._evaluation.route import family_of, size_of
+from swarm_search._folds import are_alike, are_large
 from swarm_search._history import History
 from swarm_search._racing import Baseline
 from swarm_search._records import Fit, Fold, Mode, Result, Trial
@@ -17,24 +18,22 @@ MOST_STEPS = 10  # many small folds are raced several at a time
 MOST_TRIES = 3  # steps in which to get a first usable score
 FEWEST_COMPLETE = 3  # fewer rows say too little of the noise to rule any other out
 LEAST_CHANCE = 0.02  # of winning, for idle workers to go on with a dropped trial
-LARGE_FOLD = 2000  # test rows, from which one fold's score ranks the trials well
-FEWEST_SEMIFINALISTS = 3  # the best on such a fold, which run a second
-
-
-def are_large(folds: list[Fold]) -> bool:
-    return min(len(fold.test) for fold in folds) >= LARGE_FOLD
+FEWEST_SEMIFINALISTS = 3  # the best on one large fold, which run a second
 
 
 class Race(NamedTuple):
     order: list[int]  # of the folds
     risk: float  # that the trials which stay dropped may together have of beating the winner
     is_on_one_fold: bool  # until the search closes
+    has_drift: bool = False  # the folds are large, but may each favour other settings
 
     @classmethod
-    def of(cls, folds: list[Fold], seed: int, is_whole_grid: bool) -> Self:
+    def of(cls, folds: list[Fold], y: Any, seed: int, is_whole_grid: bool) -> Self:
         order = _racing.fold_order(len(folds), seed)
         if is_whole_grid or not are_large(folds):
             return cls(order, _racing.GRID_RISK if is_whole_grid else _racing.SWARM_RISK, False)
+        if not are_alike(folds, y):
+            return cls(order, math.inf, False, has_drift=True)
         # Where the folds train on ever more rows, as in a time series, the middle one is typical.
         typical = np.median([len(fold.train) for fold in folds])
         order.sort(key=lambda fold: round(abs(len(folds[fold].train) / typical - 1), 1))
@@ -155,6 +154,8 @@ def _promise(history: History, trial: Trial, scores: np.ndarray, n_run: int) -> 
 def racing(history: History, race: Race | None, generation: Sequence[Trial]) -> list[Fit]:
     """Each trial runs until it has a score. Then the most promising goes on, step by step."""
     if not (race and history.metrics.best_mean_wins):  # a callable scorer may give several metrics
+        return remaining(history, generation)
+    if race.has_drift and not history.generations:  # or one fold would set the swarm's course
         return remaining(history, generation)
     waiting, step = [*filter(history.is_open, history.best_versions(generation))], _step(history)
     starts = remaining(history, [trial for trial in waiting if trial.is_start])

@@ -315,7 +315,7 @@ multimetric_, classes_, n_features_in_, feature_names_in_
                 workers.use_shortcuts = self.engine == "auto"
                 seed = seed_from(self.random_state)
                 seed = checkpoint.seed(seed) if self.random_state is None else seed
-                race = course.race(folds, seed) if metrics.best_mean_wins else None
+                race = course.race(folds, y, seed) if metrics.best_mean_wins else None
                 labels, groups = y if is_classifier(estimator) else None, params.get("groups")
                 # Callbacks are told beforehand how many fits there may be.
                 rows = None if callbacks else Rows(labels, groups)

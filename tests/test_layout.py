@@ -16,7 +16,7 @@ LAYERS = [
     {"_proposals", "_stopping"},
     {"_rounds", "_workers", "_refit", "_report", "_next_fits", "_confirmation"},
     {"_checkpoint", "_history", "_sampling"},
-    {"_evaluation", "_space", "_scouting"},
+    {"_evaluation", "_space", "_scouting", "_folds"},
     {"_shortcuts"},
     {"svm"},
     {"swarms", "_jit"},

@@ -118,8 +118,8 @@ def test_on_a_large_fold_only_the_best_three_run_a_second_and_the_best_of_those_
 
 def test_a_time_series_is_raced_on_its_middle_fold():
     folds = [Fold(i, *rows) for i, rows in enumerate(TimeSeriesSplit(5).split(np.zeros(12_000)))]
-    assert {_next_fits.Race.of(folds, seed, False).order[0] for seed in range(9)} == {2}
-    assert not _next_fits.Race.of(folds, 0, is_whole_grid=True).is_on_one_fold
+    assert {_next_fits.Race.of(folds, None, seed, False).order[0] for seed in range(9)} == {2}
+    assert not _next_fits.Race.of(folds, None, 0, is_whole_grid=True).is_on_one_fold
 
 
 @pytest.mark.parametrize(
