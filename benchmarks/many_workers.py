@@ -1,11 +1,11 @@
 """Many workers on both sides: the real tuners and real fit times, on a simulated clock."""
 
+import argparse
 import heapq
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import count, product
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 from unittest import mock
@@ -23,6 +23,7 @@ from benchmarks.optuna_peers import new_study, pruned_means
 from benchmarks.report import publish, timed
 from benchmarks.runs import N_TRIALS, Objective, target_among
 from swarm_search import SwarmSearchCV, warm_up
+from swarm_search._course import AUTO_BATCH_SIZE
 from swarm_search._evaluation.evaluator import Evaluator
 from swarm_search._records import Result, Task
 from swarm_search._workers.base import Pool
@@ -62,14 +63,16 @@ class SimulatedPool(Pool):
         return task, outcome
 
 
-def ours(task: tasks.Task, seed: int, n_workers: int, known: dict) -> tuple[float, float]:
-    """The seconds of a default search with its refit, and its score."""
+def ours(
+    task: tasks.Task, seed: int, n_workers: int, known: dict, batch_size: int
+) -> tuple[float, float]:
+    """The seconds of a search with its refit, and its score."""
     search = SwarmSearchCV(
         task.estimator, task.space, cv=task.cv, scoring=task.scoring, random_state=seed
     )
     pool = SimulatedPool(n_workers, known)
     with mock.patch("swarm_search._search.open_pool", pool.open):
-        search.fit(task.train.X, task.train.y)
+        search.set_params(batch_size=batch_size).fit(task.train.X, task.train.y)
     return pool.now(), search.best_score_
 
 
@@ -99,12 +102,17 @@ def pruned_tpe(task: tasks.Task, seed: int, n_workers: int) -> tuple[float, floa
     return clock + run.closing, run.score
 
 
-def _run_seed(name: str, folder: Path | None, seed: int, workers: list[int]) -> list[tuple]:
-    task, known = tasks.make_task(name, folder), {}
+def _run_seed(name: str, seed: int, args: argparse.Namespace) -> list[tuple]:
+    task, known = tasks.make_task(name, args.data), {}
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         warm_up()
-        rows = [(name, n, *ours(task, seed, n, known), *pruned_tpe(task, seed, n)) for n in workers]
-    assert len({row[3] for row in rows}) == 1, "one seed must give one result"
+        theirs = {n: pruned_tpe(task, seed, n) for n in args.workers}
+        rows = [
+            (name, size, n, *ours(task, seed, n, known, size), *theirs[n])
+            for size, n in product(args.batch_sizes, args.workers)
+        ]
+    results = {(size, score) for _, size, _, _, score, *_ in rows}
+    assert len(results) == len(args.batch_sizes), "one seed must give one result"
     return rows
 
 
@@ -123,20 +131,21 @@ def main() -> None:
     parser = data.command_line(__doc__)
     parser.add_argument("--tasks", nargs="+", default=["boosting:diabetes"])
     parser.add_argument("--workers", nargs="+", type=int, default=[8, 16])
+    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[AUTO_BATCH_SIZE, 16])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
     args = parser.parse_args()
     jobs = [
-        delayed(_run_seed)(name, args.data, seed, args.workers)
+        delayed(_run_seed)(name, seed, args)
         for name, seed in product(args.tasks, range(args.seeds))
     ]
     results = Parallel(args.processes, return_as="generator", batch_size=1)(jobs)
     runs = pd.DataFrame(
         [row for own in tqdm(results, total=len(jobs)) for row in own],
-        columns=["task", "workers", "ours", "score", "theirs", "their_score"],
+        columns=["task", "batch_size", "workers", "ours", "score", "theirs", "their_score"],
     )
-    table = runs.groupby(["workers", "task"], sort=False).apply(_compare).sort_index()
-    means = table.groupby("workers").agg({"speed": gmean, "on target": "mean"})
+    table = runs.groupby(["batch_size", "workers", "task"], sort=False).apply(_compare).sort_index()
+    means = table.groupby(["batch_size", "workers"]).agg({"speed": gmean, "on target": "mean"})
     publish(args.out / "many_workers.md", {"Each task": table, "All tasks": means})
 
 
