@@ -1,6 +1,7 @@
 """Whether one fold's score can stand for those of all."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,18 @@ from swarm_search._records import Fold
 LARGE_FOLD = 2000  # test rows, from which a score has little luck in it
 N_STRETCHES = 20  # of consecutive rows
 MOST_EXPLAINED = 0.01  # of a variance; on large folds, chance explains a fifth of that
+
+
+class FoldKind(Enum):
+    SMALL = auto()
+    ALIKE = auto()  # large, so that one can stand for all
+    DRIFTING = auto()  # large, but each may favour other settings
+
+
+def kind_of(folds: list[Fold], y: Any) -> FoldKind:
+    if not are_large(folds):
+        return FoldKind.SMALL
+    return FoldKind.ALIKE if are_alike(folds, y) else FoldKind.DRIFTING
 
 
 def are_large(folds: list[Fold]) -> bool:

@@ -14,7 +14,7 @@ from swarm_search._checkpoint.checkpoint import Checkpoint
 from swarm_search._compat import is_model
 from swarm_search._course import Course
 from swarm_search._evaluation.plan import Plan
-from swarm_search._folds import are_large
+from swarm_search._folds import FoldKind, are_large
 from swarm_search._history import History
 from swarm_search._loop import Loop
 from swarm_search._next_fits import Race
@@ -50,10 +50,11 @@ class Launch:
 
     def _fewest(self, race: Race | None, is_scouted: bool) -> int:
         """The number of trials before which the search cannot have converged."""
-        if race and are_large(self.folds):
-            fewest = _stopping.FEWEST_AFTER_SCOUTS if is_scouted else _stopping.FEWEST_ON_ONE_FOLD
-            n_per_parameter = _stopping.PER_PARAMETER_WITH_DRIFT if race.has_drift else 0
-            return min(max(fewest, n_per_parameter * self._space.n_parameters), _stopping.FEWEST)
+        if race and race.kind is not FoldKind.SMALL:
+            fewest = _stopping.FEWEST_AFTER_SCOUTS if is_scouted else _stopping.FEWEST_LARGE_FOLDS
+            if race.kind is FoldKind.DRIFTING:
+                fewest = max(fewest, _stopping.PER_PARAMETER_WITH_DRIFT * self._space.n_parameters)
+            return min(fewest, _stopping.FEWEST)
         forests = ("sklearn.ensemble", "RandomForest", "ExtraTrees")
         are_forests = all(is_model(type(model), *forests) for model in self._models())
         return _stopping.FEWEST_FORESTS if are_forests else _stopping.FEWEST
@@ -99,7 +100,7 @@ class Launch:
 
     def _sample(self, race: Race | None) -> Fold | None:
         course = self.course
-        if not (race and are_large(self.folds) and self.rows and course.batch_size):
+        if not (race and race.kind is not FoldKind.SMALL and self.rows and course.batch_size):
             return None
         has_kernel = all(hasattr(model, "kernel") for model in self._models())
         return _scouting.sample_of(self.folds, race.order[0], self.rows, has_kernel, self.seed)

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarm_search import _racing
 from swarm_search._evaluation.route import family_of, size_of
-from swarm_search._folds import are_alike, are_large
+from swarm_search._folds import FoldKind, kind_of
 from swarm_search._history import History
 from swarm_search._racing import Baseline
 from swarm_search._records import Fit, Fold, Mode, Result, Trial
@@ -24,20 +24,23 @@ FEWEST_SEMIFINALISTS = 3  # the best on one large fold, which run a second
 class Race(NamedTuple):
     order: list[int]  # of the folds
     risk: float  # that the trials which stay dropped may together have of beating the winner
-    is_on_one_fold: bool  # until the search closes
-    has_drift: bool = False  # the folds are large, but may each favour other settings
+    kind: FoldKind = FoldKind.SMALL  # a whole grid takes any folds for small ones
 
     @classmethod
     def of(cls, folds: list[Fold], y: Any, seed: int, is_whole_grid: bool) -> Self:
         order = _racing.fold_order(len(folds), seed)
-        if is_whole_grid or not are_large(folds):
-            return cls(order, _racing.GRID_RISK if is_whole_grid else _racing.SWARM_RISK, False)
-        if not are_alike(folds, y):
-            return cls(order, math.inf, False, has_drift=True)
-        # Where the folds train on ever more rows, as in a time series, the middle one is typical.
-        typical = np.median([len(fold.train) for fold in folds])
-        order.sort(key=lambda fold: round(abs(len(folds[fold].train) / typical - 1), 1))
-        return cls(order, math.inf, True)
+        if is_whole_grid:
+            return cls(order, _racing.GRID_RISK)
+        if (kind := kind_of(folds, y)) is FoldKind.ALIKE:
+            # Where the folds train on ever more rows, as in a time series, the middle is typical.
+            typical = np.median([len(fold.train) for fold in folds])
+            order.sort(key=lambda fold: round(abs(len(folds[fold].train) / typical - 1), 1))
+        return cls(order, _racing.SWARM_RISK if kind is FoldKind.SMALL else math.inf, kind)
+
+    @property
+    def is_on_one_fold(self) -> bool:
+        """Until the search closes."""
+        return self.kind is FoldKind.ALIKE
 
 
 @lru_cache(maxsize=256)
@@ -153,9 +156,11 @@ def _promise(history: History, trial: Trial, scores: np.ndarray, n_run: int) -> 
 
 def racing(history: History, race: Race | None, generation: Sequence[Trial]) -> list[Fit]:
     """Each trial runs until it has a score. Then the most promising goes on, step by step."""
-    if not (race and history.metrics.best_mean_wins):  # a callable scorer may give several metrics
-        return remaining(history, generation)
-    if race.has_drift and not history.generations:  # or one fold would set the swarm's course
+    if (
+        race is None
+        or not history.metrics.best_mean_wins  # a callable scorer may give several metrics
+        or (race.kind is FoldKind.DRIFTING and not history.generations)  # or one fold would steer
+    ):
         return remaining(history, generation)
     waiting, step = [*filter(history.is_open, history.best_versions(generation))], _step(history)
     starts = remaining(history, [trial for trial in waiting if trial.is_start])

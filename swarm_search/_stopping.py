@@ -15,7 +15,7 @@ from swarm_search._next_fits import Race
 SMALL_GAIN = 0.1
 # Until it has tried so many, the surrogate is too sure of itself. Fewer will do for a forest, whose
 # score is level over much of its space, and on a large fold, where there is little noise.
-FEWEST, FEWEST_FORESTS, FEWEST_ON_ONE_FOLD, FEWEST_AFTER_SCOUTS = 48, 32, 20, 12
+FEWEST, FEWEST_FORESTS, FEWEST_LARGE_FOLDS, FEWEST_AFTER_SCOUTS = 48, 32, 20, 12
 PER_PARAMETER_WITH_DRIFT = 4  # where one large fold's score says little of the others'
 MOST_FOR_CLOSING = 0.4  # of ``max_time``
 

@@ -19,7 +19,7 @@ from sklearn.model_selection import GridSearchCV
 from swarm_search import Real, SwarmSearchCV
 from swarm_search._cache import Cache
 from swarm_search._evaluation import plan
-from swarm_search._records import FoldData
+from swarm_search._records import Fold, FoldData
 from swarm_search._shortcuts import SHORTCUTS
 from swarm_search._shortcuts.base import FoldContext, Policy
 
@@ -151,6 +151,10 @@ def run_script(script, *arguments, **environment):
     )
     assert finished.returncode == 0, finished.stderr[-4000:]
     return finished.stdout + finished.stderr
+
+
+def folds_of(cv, y, groups=None):
+    return [Fold(i, *rows) for i, rows in enumerate(cv.split(y, y, groups))]
 
 
 def split_scores(search, metric="score"):

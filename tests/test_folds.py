@@ -18,17 +18,13 @@ from sklearn.model_selection import (
 
 from swarm_search import SwarmSearchCV
 from swarm_search._folds import are_alike
-from swarm_search._records import Fold
+from tests.helpers import folds_of
 
 N = 12_000
 RNG, POSITION = np.random.default_rng(0), np.linspace(0, 1, N)
 STEADY, DRIFTING = RNG.random(N) < 0.3, RNG.random(N) < 0.1 + 0.4 * POSITION
 SHUFFLED = [KFold(5, shuffle=True, random_state=0), ShuffleSplit(3, test_size=0.2, random_state=0)]
 IN_ORDER = [KFold(5), StratifiedKFold(5), TimeSeriesSplit(5)]
-
-
-def folds_of(cv, y=STEADY, groups=None):
-    return [Fold(i, *rows) for i, rows in enumerate(cv.split(POSITION, y, groups))]
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from(SHUFFLED + IN_ORDER), st.integers(2, 50))
@@ -48,18 +44,18 @@ def test_a_drift_matters_unless_the_folds_are_shuffled(cv, written):
 def test_stratified_folds_undo_a_sorting_by_class():
     y = np.sort(STEADY)
     assert are_alike(folds_of(StratifiedKFold(5), y), y)
-    assert not are_alike(folds_of(KFold(5)), y)
+    assert not are_alike(folds_of(KFold(5), y), y)
 
 
 def test_a_few_groups_that_differ():
     groups = RNG.integers(5, size=N)
-    folds, noise = folds_of(GroupKFold(5), groups=groups), RNG.normal(size=N)
+    folds, noise = folds_of(GroupKFold(5), STEADY, groups), RNG.normal(size=N)
     assert are_alike(folds, noise) and not are_alike(folds, noise + groups / 4)
 
 
 @pytest.mark.parametrize("y", [None, sparse.eye_array(N, 2), [[0]] + [[0, 1]] * (N - 1), [{}] * N])
 def test_a_target_with_no_order_shows_no_drift(y):
-    assert are_alike(folds_of(KFold(5)), y)
+    assert are_alike(folds_of(KFold(5), STEADY), y)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -11,9 +11,11 @@ from sklearn.model_selection import TimeSeriesSplit
 
 from swarm_search import _next_fits, _racing
 from swarm_search._evaluation.scoring import Metrics
+from swarm_search._folds import FoldKind
 from swarm_search._history import History
-from swarm_search._records import Fit, Fold, Result, Trial
+from swarm_search._records import Fit, Result, Trial
 from swarm_search._stopping import Limits
+from tests.helpers import folds_of
 
 NAN = math.nan
 
@@ -29,8 +31,8 @@ def history_of(table, branches=None):
     return history
 
 
-def race_of(order, is_on_one_fold=False):
-    return _next_fits.Race(order, _racing.SWARM_RISK, is_on_one_fold)
+def race_of(order, kind=FoldKind.SMALL):
+    return _next_fits.Race(order, _racing.SWARM_RISK, kind)
 
 
 def rows_of(fits):
@@ -107,7 +109,7 @@ def test_on_a_large_fold_only_the_best_three_run_a_second_and_the_best_of_those_
     table = np.array(
         [[0.5, 0.5, 0.5], [0.9, 0.1, 0.5], [0.8, 0.7, 0.6], [0.7, 0.6, 0.9], [0, 1, 1]]
     )
-    history, race = history_of(np.full(table.shape, NAN)), race_of([0, 1, 2], is_on_one_fold=True)
+    history, race = history_of(np.full(table.shape, NAN)), race_of([0, 1, 2], FoldKind.ALIKE)
     while fits := _next_fits.racing(history, race, history.trials) or _next_fits.reviving(
         history, race
     ):
@@ -117,7 +119,7 @@ def test_on_a_large_fold_only_the_best_three_run_a_second_and_the_best_of_those_
 
 
 def test_a_time_series_is_raced_on_its_middle_fold():
-    folds = [Fold(i, *rows) for i, rows in enumerate(TimeSeriesSplit(5).split(np.zeros(12_000)))]
+    folds = folds_of(TimeSeriesSplit(5), np.zeros(12_000))
     assert {_next_fits.Race.of(folds, None, seed, False).order[0] for seed in range(9)} == {2}
     assert not _next_fits.Race.of(folds, None, 0, is_whole_grid=True).is_on_one_fold
 

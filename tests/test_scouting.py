@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
 
 from swarm_search import SwarmSearchCV
-from swarm_search._records import Fold
 from swarm_search._scouting import Rows, sample_of
-from tests.helpers import PLANE, Bowl, assert_same_results
+from tests.helpers import PLANE, Bowl, assert_same_results, folds_of
 
 N = 100_000
 X = np.arange(float(N))[:, None]
@@ -27,10 +26,6 @@ class Watched(Bowl):
         return self
 
 
-def folds_of(cv, groups=None):
-    return [Fold(i, *rows) for i, rows in enumerate(cv.split(X, groups=groups))]
-
-
 def searched(model=None, **settings):
     Watched.sizes.clear()
     return SwarmSearchCV(model or Watched(), PLANE, random_state=0, **settings).fit(X)
@@ -40,7 +35,7 @@ def searched(model=None, **settings):
 def test_a_sample_has_whole_groups_and_every_class(seed):
     groups, labels = np.arange(N) % 997, np.zeros(N, dtype=int)
     labels[np.random.default_rng(seed).choice(N, 6)] = 1
-    folds = folds_of(GroupKFold(), groups)
+    folds = folds_of(GroupKFold(), X, groups)
     sample = sample_of(folds, 1, Rows(labels, groups), False, seed)
     for own, whole in zip(sample[1:], folds[1][1:], strict=True):
         assert set(own) == set(whole[np.isin(groups[whole], groups[own])])
@@ -49,13 +44,13 @@ def test_a_sample_has_whole_groups_and_every_class(seed):
 
 
 def test_a_time_series_keeps_its_latest_rows():
-    sample = sample_of(folds_of(TimeSeriesSplit(4)), 3, Rows(None, None), False, 0)
+    sample = sample_of(folds_of(TimeSeriesSplit(4), X), 3, Rows(None, None), False, 0)
     assert sample.train.tolist() == [*range(70_000, 80_000)] and sample.test.min() >= 80_000
 
 
 def test_there_is_no_sample_where_it_would_save_little():
-    groups, halves = np.arange(N) % 5, folds_of(KFold(2))
-    assert sample_of(folds_of(GroupKFold(), groups), 0, Rows(None, groups * 0), False, 0) is None
+    groups, halves = np.arange(N) % 5, folds_of(KFold(2), X)
+    assert sample_of(folds_of(GroupKFold(), X, groups), 0, Rows(None, groups * 0), False, 0) is None
     assert sample_of(halves, 0, Rows(None, None), False, 0) is None
     assert len(sample_of(halves, 0, Rows(None, None), True, 0).train) == N / 16
 
