@@ -13,6 +13,7 @@ from swarm_search._next_fits import Race
 
 # A search has converged when, for two generations, no move has promised this share of the luck.
 SMALL_GAIN = 0.1
+LARGE_GENERATION = 8  # candidates, of which one generation counts for two
 # Until it has tried so many, the surrogate is too sure of itself. Fewer will do for a forest, whose
 # score is level over much of its space, and on a large fold, where there is little noise.
 FEWEST, FEWEST_FORESTS, FEWEST_LARGE_FOLDS, FEWEST_AFTER_SCOUTS = 48, 32, 20, 12
@@ -58,7 +59,8 @@ def has_converged(history: History, race: Race | None, gains: Sequence[float]) -
     else:
         noise = _next_fits.baseline(history, history.leader.branch).noise
         luck = noise / math.sqrt(history.n_splits)
-    return max(gains[-2:]) < SMALL_GAIN * luck
+    n_latest = sum(trial.generation == history.trials[-1].generation for trial in history.trials)
+    return max(gains[-1 if n_latest >= LARGE_GENERATION else -2 :]) < SMALL_GAIN * luck
 
 
 def _seconds_to_close(history: History) -> float:
