@@ -131,7 +131,7 @@ def main() -> None:
     parser = data.command_line(__doc__)
     parser.add_argument("--tasks", nargs="+", default=["boosting:diabetes"])
     parser.add_argument("--workers", nargs="+", type=int, default=[8, 16])
-    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[AUTO_BATCH_SIZE, 16])
+    parser.add_argument("--batch-sizes", nargs="+", type=int, default=[AUTO_BATCH_SIZE, 8, 16])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--processes", type=int, default=1, help="at most one for each core")
     args = parser.parse_args()

@@ -143,7 +143,8 @@ class Loop:
         meanwhile: Callable[[], None] | None = None,
     ) -> bool:
         """Whether any was made. Idle workers run ahead on the ``contenders``."""
-        ahead = partial(_next_fits.likely, self.history, self.race, contenders, self.workers.peek)
+        peek, is_new = self.workers.peek, self.workers.is_new
+        ahead = partial(_next_fits.likely, self.history, self.race, contenders, peek, is_new)
         n_made = 0
         deadline = self.limits.deadline if timed else math.inf
         for fit, result in self.workers.run(fits, ahead, deadline, meanwhile):

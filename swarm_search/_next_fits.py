@@ -186,6 +186,7 @@ def likely(
     race: Race | None,
     trials: Sequence[Trial],
     peek: Callable[[Fit], Result | None],
+    is_new: Callable[[Fit], bool],
 ) -> Iterator[list[Fit]]:
     """Fits for idle workers, the likeliest to be needed first. ``peek`` shows early results."""
     if race is None or not trials:
@@ -204,8 +205,9 @@ def likely(
             # The more folds it has survived, the likelier it is to need the rest.
             ranked += [(depth / (1 + n_run), -promise, fit) for depth, fit in enumerate(unknown)]
     ranked.sort(key=lambda entry: entry[:2])
-    yield from (_with_family(history, race, [fit]) for *_, fit in ranked)
-    yield from (_with_family(history, race, [fit]) for fit in _to_be_revived(history, race))
+    yield from (_with_family(history, race, [fit]) for *_, fit in ranked if is_new(fit))
+    revivals = filter(is_new, _to_be_revived(history, race))
+    yield from (_with_family(history, race, [fit]) for fit in revivals)
 
 
 def _to_be_revived(history: History, race: Race) -> list[Fit]:

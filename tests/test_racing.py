@@ -14,7 +14,7 @@ from swarm_search._evaluation.scoring import Metrics
 from swarm_search._folds import FoldKind
 from swarm_search._history import History
 from swarm_search._records import Fit, Result, Trial
-from swarm_search._stopping import Limits
+from swarm_search._stopping import Limits, has_converged
 from tests.helpers import folds_of
 
 NAN = math.nan
@@ -135,6 +135,24 @@ def test_a_search_has_converged_when_its_gains_are_small_beside_the_noise(
     limits = Limits(100, True, 0, np.inf)
     assert (limits.reason_to_stop(history_of(table), None, gains, 1) == "converged") is expected
     assert limits.reason_to_stop(history_of(table / 100), None, gains, 1) is None
+
+
+@pytest.mark.parametrize(("size", "expected"), [(4, False), (8, True)])
+def test_one_generation_without_promise_ends_a_search_only_if_it_is_large(size, expected):
+    history = history_of(np.random.default_rng(0).normal(0, 0.1, (48, 5)))
+    for trial in history.trials:
+        trial.generation = trial.number // size
+    assert has_converged(history, None, [1, 1e-3]) == expected
+
+
+def test_idle_workers_are_offered_no_fit_that_has_begun():
+    history, race = history_of(np.array([[0.5, NAN, NAN], [0.6, NAN, NAN]])), race_of([0, 1, 2])
+    first, second = history.trials
+    begun = {Fit(first, 1), Fit(second, 2)}
+    offered = _next_fits.likely(
+        history, race, history.trials, lambda fit: None, lambda fit: fit not in begun
+    )
+    assert list(offered) == [[Fit(second, 1)], [Fit(first, 2)]]
 
 
 def test_the_rounds_of_revival_do_not_grow_with_the_rows():

@@ -103,6 +103,10 @@ class Scheduler:
         result = self._ready.get(fit)
         return result if isinstance(result, Result) else None
 
+    def is_new(self, fit: Fit) -> bool:
+        """Whether it is neither under way nor waiting to be asked for."""
+        return fit not in self._under_way and fit not in self._ready
+
     def drain(self) -> None:
         """Let the fits that were started ahead of need finish, and forget them."""
         while self._running:
@@ -127,7 +131,7 @@ class Scheduler:
     def _start(self, family: list[Fit], deadline: float) -> list[Fit]:
         """Returns the fits that are now under way or done."""
         family = [fit for fit in family if fit.trial not in self._ended]
-        new = [fit for fit in family if fit not in self._under_way and fit not in self._ready]
+        new = [*filter(self.is_new, family)]
         if new and time.time() > deadline:
             return [fit for fit in family if fit not in new]
         if new := self._not_stored(new):
