@@ -78,8 +78,8 @@ class SwarmSearchCV(BaseSearchCV):
         ``max(64, 40 + 20 * d)`` for ``d`` parameters with more than one value, and lets the
         search end once it has converged. With ``max_time`` it goes on, for up to ten times that.
     batch_size : int or "auto", default="auto"
-        The candidates in a generation under screening; "auto" is 4. With many workers, use
-        about one for each.
+        The candidates in a generation under screening; "auto" is 4. A larger one keeps more
+        workers busy, but the search then tries more candidates before it converges.
     start_from : dict or list of dicts, default=None
         Parameters to try first, on every fold; ``{}`` is the estimator as given. They may lie
         outside the space, and the search never ends below them. By default, a swarm starts
