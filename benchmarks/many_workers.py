@@ -67,12 +67,11 @@ def ours(
     task: tasks.Task, seed: int, n_workers: int, known: dict, batch_size: int
 ) -> tuple[float, float]:
     """The seconds of a search with its refit, and its score."""
-    search = SwarmSearchCV(
-        task.estimator, task.space, cv=task.cv, scoring=task.scoring, random_state=seed
-    )
+    settings = {"cv": task.cv, "scoring": task.scoring, "random_state": seed}
+    search = SwarmSearchCV(task.estimator, task.space, batch_size=batch_size, **settings)
     pool = SimulatedPool(n_workers, known)
     with mock.patch("swarm_search._search.open_pool", pool.open):
-        search.set_params(batch_size=batch_size).fit(task.train.X, task.train.y)
+        search.fit(task.train.X, task.train.y)
     return pool.now(), search.best_score_
 
 

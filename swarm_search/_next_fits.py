@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,6 +37,10 @@ class Race(NamedTuple):
             typical = np.median([len(fold.train) for fold in folds])
             order.sort(key=lambda fold: round(abs(len(folds[fold].train) / typical - 1), 1))
         return cls(order, _racing.SWARM_RISK if kind is FoldKind.SMALL else math.inf, kind)
+
+    @property
+    def has_large_folds(self) -> bool:
+        return self.kind is not FoldKind.SMALL
 
     @property
     def is_on_one_fold(self) -> bool:
@@ -205,18 +210,17 @@ def likely(
             # The more folds it has survived, the likelier it is to need the rest.
             ranked += [(depth / (1 + n_run), -promise, fit) for depth, fit in enumerate(unknown)]
     ranked.sort(key=lambda entry: entry[:2])
-    yield from (_with_family(history, race, [fit]) for *_, fit in ranked if is_new(fit))
-    revivals = filter(is_new, _to_be_revived(history, race))
-    yield from (_with_family(history, race, [fit]) for fit in revivals)
+    for fit in filter(is_new, chain((fit for *_, fit in ranked), _to_be_revived(history, race))):
+        yield _with_family(history, race, [fit])
 
 
-def _to_be_revived(history: History, race: Race) -> list[Fit]:
+def _to_be_revived(history: History, race: Race) -> Iterator[Fit]:
     """Folds of dropped trials that the closing may well ask for, the likeliest first."""
     if race.is_on_one_fold or history.leader is None:
-        return []
+        return
     trials = [t for t in history.trials[-256:] if history.is_open(t) and history.results[t]]
     if not trials:
-        return []
+        return
     chances = _racing.chances(*_table(history, trials), history.best_score)
     ranked = [
         (chance / 3**depth, fit)
@@ -224,7 +228,7 @@ def _to_be_revived(history: History, race: Race) -> list[Fit]:
         for depth, fit in enumerate(_in_turn(history, race, trial))
     ]
     ranked.sort(key=lambda entry: -entry[0])
-    return [fit for chance, fit in ranked if chance > LEAST_CHANCE]
+    yield from (fit for chance, fit in ranked if chance > LEAST_CHANCE)
 
 
 def _semifinal(history: History, race: Race, trials: list[Trial]) -> list[Fit]:
