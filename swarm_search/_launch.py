@@ -50,7 +50,7 @@ class Launch:
 
     def _fewest(self, race: Race | None, is_scouted: bool) -> int:
         """The number of trials before which the search cannot have converged."""
-        if race and race.has_large_folds:
+        if race and are_large(self.folds):
             fewest = _stopping.FEWEST_AFTER_SCOUTS if is_scouted else _stopping.FEWEST_LARGE_FOLDS
             if race.kind is FoldKind.DRIFTING:
                 wanted = _stopping.PER_PARAMETER_WITH_DRIFT * self._space.n_parameters
@@ -101,7 +101,7 @@ class Launch:
 
     def _sample(self, race: Race | None) -> Fold | None:
         course = self.course
-        if not (race and race.has_large_folds and self.rows and course.batch_size):
+        if not (race and are_large(self.folds) and self.rows and course.batch_size):
             return None
         has_kernel = all(hasattr(model, "kernel") for model in self._models())
         return _scouting.sample_of(self.folds, race.order[0], self.rows, has_kernel, self.seed)

@@ -39,10 +39,6 @@ class Race(NamedTuple):
         return cls(order, _racing.SWARM_RISK if kind is FoldKind.SMALL else math.inf, kind)
 
     @property
-    def has_large_folds(self) -> bool:
-        return self.kind is not FoldKind.SMALL
-
-    @property
     def is_on_one_fold(self) -> bool:
         """Until the search closes."""
         return self.kind is FoldKind.ALIKE
