@@ -147,7 +147,7 @@ class Sampler:
 
     def _screen(self, moves: Moves, size: int) -> list[int]:
         if not self._surrogate.is_informed:
-            # All is flat so far, so look elsewhere.
+            # The best so far is a plateau, so look elsewhere.
             moves.position[:] = self._rng.random(moves.position.shape)
             return self._one_each(moves, size, n_draws=1)
         points, chosen = self._space.snap(moves.position), list[int]()

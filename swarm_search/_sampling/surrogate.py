@@ -69,8 +69,9 @@ class Surrogate:
 
     @property
     def is_informed(self) -> bool:
+        """Not while most points tie for best: it would shun the few places where scores vary."""
         finite = self._scores[self._scores > -np.inf]
-        return len(finite) > 1 and bool(finite.min() < finite.max())
+        return len(finite) > 1 and bool(np.median(finite) < finite.max())
 
     def _targets(self) -> np.ndarray:
         """Scores on a scale that magnifies differences near the best and mutes disasters."""

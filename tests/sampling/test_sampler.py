@@ -90,3 +90,14 @@ def test_a_swarm_at_a_wall_does_not_try_one_point_over_again():
     results = SwarmSearchCV(Bowl(), space, random_state=0).fit(ROWS).cv_results_
     points = {(round(params["x"], 6), params["kind"]) for params in results["params"]}
     assert len(points) == len(results["params"])
+
+
+def test_a_poor_score_beside_the_only_hill_does_not_keep_a_search_on_a_plateau():
+    class Strip(Bowl):
+        """Like an SVC, which for most of gamma's range predicts the larger class."""
+
+        def score(self, X, y=None):
+            return 1 - ((self.y - 0.35) / 0.25) ** 2 if self.x < 0.13 else 0.0
+
+    searches = [SwarmSearchCV(Strip(), PLANE, cv=2, random_state=s).fit(ROWS) for s in range(12)]
+    assert min(search.best_score_ for search in searches) > 0.9
