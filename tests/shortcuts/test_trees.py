@@ -5,7 +5,7 @@ import platform
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -145,6 +145,34 @@ def test_gradient_boosting_is_scikit_learns_where_no_splits_tie(
         assert_allclose(getattr(stand_in, method)(outputs), getattr(model, method)(X_test))
 
 
+def has_tied_splits(model, X, y):
+    """A classifier's early residuals take few values, so two splits may gain just the same."""
+    bins, truth = model._bin_mapper.transform(X), np.eye(len(model.classes_))[y]
+
+    def has_tie(nodes, at, rows, residuals, curvatures):
+        if (node := nodes[at])["is_leaf"]:
+            return False
+        sides = np.hstack([column[:, None] <= np.unique(column) for column in bins[rows].T]).T
+        sides = sides[np.minimum(sides.sum(1), (~sides).sum(1)) >= model.min_samples_leaf]
+        gains = sum(
+            (side @ residuals[rows]) ** 2 / (side @ curvatures[rows] + model.l2_regularization)
+            for side in (sides, ~sides)
+        )
+        best = sides[np.isclose(gains, gains.max(), rtol=1e-7)]
+        left = bins[:, node["feature_idx"]] <= node["bin_threshold"]
+        return len({(side == side[0]).tobytes() for side in best}) > 1 or any(
+            has_tie(nodes, node[child], rows & side, residuals, curvatures)
+            for child, side in (("left", left), ("right", ~left))
+        )
+
+    guesses = [truth.mean(axis=0) + 0 * truth, *model.staged_predict_proba(X)][:-1]
+    return any(
+        has_tie(each.nodes, 0, np.full(len(y), True), (truth - p)[:, k], (p * (1 - p))[:, k])
+        for trees, p in zip(model._predictors, guesses, strict=True)
+        for k, each in enumerate(trees, -len(trees))  # two classes have only the second's tree
+    )
+
+
 @settings(max_examples=40)
 @given(
     n_classes=st.sampled_from([0, 2, 4]),
@@ -166,7 +194,8 @@ def test_histogram_boosting_is_scikit_learns(n_classes, growth, seed):
     stand_in, outputs, *_ = by_engine(model, X, y, X_test)
     method = "predict_proba" if n_classes else "predict"
     theirs = getattr(model.fit(X, y), method)(X_test)
-    # A tie between two features may go either way, which moves the odd row.
+    assume(not (n_classes and has_tied_splits(model, X, y)))
+    # Two features that split the training rows alike may yet move the odd test row.
     assert np.isclose(getattr(stand_in, method)(outputs), theirs, atol=1e-6).mean() >= 0.9
 
 
